@@ -1,0 +1,252 @@
+"""The PettingZoo AEC environment."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
+
+from hearts_env.cards import CARDS, card_number
+from hearts_env.engine.dealing import next_episode, next_hand
+from hearts_env.engine.scoring import FINISHED, GOES_ON, TRUNCATED
+from hearts_env.engine.table import LEGAL, SCORE, TURN, Table
+from hearts_env.errors import HeartsError, brief, nearest, one_of, unknown
+from hearts_env.game import Game, arrange, first_table
+from hearts_env.illegal import FORFEIT_NOTICE, illegal_move
+from hearts_env.observations.encoding import Encoder, Encoding, action_mask
+from hearts_env.observations.layout import size_of, slices_of
+from hearts_env.observations.plain import state_shapes, write_state
+from hearts_env.render import RENDER_MODES, Renderer
+from hearts_env.rewards import HAND_GOES_ON, TRICK_PAID, Payer, RewardFunction, move_and_pay
+from hearts_env.rules import RulesLike, as_rules
+from hearts_env.view import SeatView
+
+Observation = dict[str, NDArray[Any]]
+_RESET_OPTIONS = ("deal", "pass_direction", "scores")
+
+
+class HeartsEnv(AECEnv):  # type: ignore[misc]
+    """Hearts, one card per step. docs/env.md describes the spaces, rewards and options."""
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "hearts_v0",
+        "render_modes": list(RENDER_MODES),
+        "is_parallelizable": False,
+        "render_fps": 2,
+    }
+
+    def __init__(
+        self,
+        rules: RulesLike = "standard",
+        episode: str = "hand",
+        reward: str | RewardFunction = "penalty",
+        observation: str | Encoder = "compact",
+        on_illegal: str = "raise",
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.rules = as_rules(rules)
+        self.encoding = Encoding(observation, self.rules)
+        self.render_mode = render_mode
+        self._renderer = Renderer(render_mode)
+        self._payer = Payer(self.rules, episode, reward)
+        self._forfeits = one_of("on_illegal", on_illegal, ("raise", "forfeit")) == "forfeit"
+        self._warned = False
+        self._table: Table | None = None
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.action_spaces = {agent: spaces.Discrete(CARDS) for agent in self.possible_agents}
+        self.observation_spaces = {
+            agent: spaces.Dict(observation=self.encoding.space(), action_mask=spaces.Box(0, 1, (CARDS,), np.int8))
+            for agent in self.possible_agents
+        }
+        self.state_slices = slices_of(state_shapes(self.rules))
+        self.state_space = spaces.Box(0, 1, (size_of(state_shapes(self.rules)),), np.float32)
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        hands, pass_direction, scores = _read_options(options)
+        if seed is not None or self._table is None:
+            table = first_table(self.rules, seed)
+        else:
+            table = self._table.copy()
+            next_episode(table, self._payer.whole_games)
+        arrange(table, self.rules, hands, pass_direction, scores)
+        self._table = table
+        self._over = self._rewards_pending = False
+        self._payments = np.zeros(self.rules.players)
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self._skip_agent_selection = None
+        self._publish(np.zeros(self.rules.players, np.int64), table[SCORE : SCORE + self.rules.players])
+        self._give_turn(table)
+
+    def observe(self, agent: str) -> Observation:
+        table, seat = self._dealt(), self._seat(agent)
+        return {"observation": self.encoding.of_table(table, seat), "action_mask": action_mask(table, seat)}
+
+    def view(self, agent: str) -> SeatView:
+        return self._game().view(self._seat(agent))
+
+    def state(self) -> NDArray[np.float32]:
+        out = np.empty(self.state_space.shape, np.float32)
+        write_state(self._dealt(), out)
+        return out
+
+    @property
+    def game(self) -> Game:
+        """A copy of the table, hidden cards included: for display and analysis, never for an agent."""
+        return self._game().clone()
+
+    def step(self, action: Any) -> None:
+        table = self._dealt()
+        if self._over:
+            if not self.agents:
+                raise HeartsError("The episode is over: call reset().")
+            self._was_dead_step(action)
+            return
+        card = action if type(action) is int and 0 <= action < CARDS else card_number(action)
+        if not table.item(LEGAL) >> card & 1:
+            self._refuse(table, card)
+            return
+        agent, payer = self.agent_selection, self._payer
+        self._cumulative_rewards[agent] = 0.0
+        if self._rewards_pending:
+            self.rewards, self._rewards_pending = dict.fromkeys(self.agents, 0.0), False
+        status = move_and_pay(table, card, payer.kind, payer.whole_games, self._payments)
+        if status < HAND_GOES_ON:
+            self._finish_hand(table, status)
+        else:
+            self.infos[agent] = {**self.infos[agent], "action_mask": np.zeros(CARDS, np.int8)}
+            if status == TRICK_PAID:
+                self._pay(self._payments)
+        self._give_turn(table)
+
+    def render(self, mode: str | None = None) -> str | NDArray[np.uint8] | None:
+        """Show all hands. `mode` overrides `render_mode`, as some libraries pass one."""
+        return (self._renderer if mode is None else Renderer(mode))(self._game())
+
+    def close(self) -> None:
+        """There is nothing to release: "human" rendering prints."""
+
+    def _repr_png_(self) -> bytes | None:
+        return None if self._table is None else self._game()._repr_png_()
+
+    def _dealt(self) -> Table:
+        if self._table is None:
+            raise HeartsError("Call reset() first.")
+        return self._table
+
+    def _game(self) -> Game:
+        return Game.from_table(self.rules, self._dealt())
+
+    def _seat(self, agent: str) -> int:
+        if agent not in self._seats:
+            raise unknown("agent", agent, self.possible_agents)
+        return self._seats[agent]
+
+    def _give_turn(self, table: Table) -> None:
+        seat = table.item(TURN)
+        self.agent_selection = agent = self.possible_agents[seat]
+        self.infos[agent] = {**self.infos[agent], "action_mask": action_mask(table, seat)}
+        if self.render_mode == "human":
+            self.render()
+
+    def _publish(self, points: NDArray[np.int64], scores: NDArray[np.int64]) -> None:
+        self.infos: dict[str, dict[str, NDArray[Any]]] = {
+            agent: {"action_mask": np.zeros(CARDS, np.int8), "hand_points": points.copy(), "scores": scores.copy()}
+            for agent in self.agents
+        }
+
+    def _pay(self, payments: NDArray[np.float64]) -> None:
+        self.rewards = dict(zip(self.agents, payments.tolist(), strict=True))
+        self._rewards_pending = True
+        self._accumulate_rewards()
+        self._payments.fill(0)
+
+    def _finish_hand(self, table: Table, status: int) -> None:
+        points = np.array(self._game().hand_points, np.int64)
+        scores = table[SCORE : SCORE + self.rules.players] + points
+        self._pay(self._payer.custom_rewards(points, scores, status) if self._payer.custom else self._payments)
+        self._publish(points, scores)
+        if status == GOES_ON:
+            next_hand(table)
+        else:
+            self._end(status)
+
+    def _end(self, status: int) -> None:
+        self._over = True
+        self.terminations = dict.fromkeys(self.agents, status == FINISHED)
+        self.truncations = dict.fromkeys(self.agents, status == TRUNCATED)
+
+    def _refuse(self, table: Table, card: int) -> None:
+        error = illegal_move(self._game().view(), card)
+        if not self._forfeits:
+            raise error
+        if not self._warned:
+            self._warned = True
+            warnings.warn(f"{error} {FORFEIT_NOTICE}", stacklevel=3)
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        self._pay(self._payer.forfeit(table))
+        self._end(FINISHED)
+        table[LEGAL] = 0
+        self._give_turn(table)
+
+
+def _read_options(options: Mapping[str, Any] | None) -> list[Any]:
+    options = {} if options is None else options
+    if not isinstance(options, Mapping):
+        raise HeartsError(f"reset options must be a dict, not {brief(options)}.")
+    for key in options:
+        # Other libraries pass keys of their own, so only what looks like a misspelling is refused.
+        if key not in _RESET_OPTIONS and nearest(key, _RESET_OPTIONS):
+            raise unknown("reset option", key, _RESET_OPTIONS)
+    return [options.get(key) for key in _RESET_OPTIONS]
+
+
+class _OrderEnforced(OrderEnforcingWrapper):  # type: ignore[misc]
+    """PettingZoo's wrapper, with the loop's attributes forwarded directly: its __getattr__ costs more than a step."""
+
+    @property
+    def agents(self) -> list[str]:
+        return self.env.agents
+
+    @property
+    def agent_selection(self) -> str:
+        return self.env.agent_selection
+
+    def last(self, observe: bool = True) -> Any:
+        return self.env.last(observe) if self._has_reset else super().last(observe)
+
+    def render(self, mode: str | None = None) -> Any:
+        return super().render() if mode is None else self.env.render(mode)
+
+    def _repr_png_(self) -> bytes | None:
+        return self.env._repr_png_()
+
+    def __str__(self) -> str:
+        return str(self.env)
+
+
+def env(
+    rules: RulesLike = "standard",
+    episode: str = "hand",
+    reward: str | RewardFunction = "penalty",
+    observation: str | Encoder = "compact",
+    on_illegal: str = "raise",
+    render_mode: str | None = None,
+) -> AECEnv:
+    """The AEC env, wrapped so that calls out of order are caught."""
+    return _OrderEnforced(HeartsEnv(rules, episode, reward, observation, on_illegal, render_mode))

@@ -1,0 +1,203 @@
+"""Hidden information: removing it from a table, and drawing it again at random."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearts_env.cards import CARDS
+from hearts_env.engine.dealing import begin_hand
+from hearts_env.engine.intrinsics import count, highest, load_byte, lowest
+from hearts_env.engine.jit import inlined, kernel
+from hearts_env.engine.moves import (
+    begin_play,
+    copy_table,
+    giver,
+    legal_plays,
+    opening_card,
+    play_card,
+    receiver,
+    seat_after,
+    unseen,
+)
+from hearts_env.engine.rng import Streams, random_card, random_fraction
+from hearts_env.engine.sets import has, nth_card
+from hearts_env.engine.table import (
+    DEALER_STREAM,
+    DECK,
+    DIRECTION,
+    GONE,
+    HAND,
+    HOLD,
+    LEGAL,
+    MAX_SEATS,
+    PASS_SIZE,
+    PASSED,
+    PASSING,
+    PHASE,
+    PLAY_COUNT,
+    PLAYED,
+    PLAYERS,
+    PLAYING,
+    PLAYS,
+    TURN,
+    Table,
+    Tables,
+)
+from hearts_env.errors import HeartsError
+
+Odds = NDArray[np.float64]  # [seats, cards]
+
+
+@inlined
+def conceal(table: Table, seat: int) -> None:
+    """Erase all that `seat` cannot know, the future deals included."""
+    table[DEALER_STREAM] = 0
+    for other in range(table[PLAYERS]):
+        if other != seat:
+            table[HAND + other] = 0
+            if table[PHASE] == PASSING or other != giver(table, seat):
+                table[PASSED + other] = 0
+
+
+@kernel
+def _copy_concealed(tables: Tables, rows: NDArray[np.int64], views: Tables) -> None:
+    for index in range(len(rows)):
+        copy_table(tables[rows[index]], views[index])
+        conceal(views[index], views[index, TURN])
+
+
+def concealed(tables: Tables, rows: NDArray[np.int64]) -> Tables:
+    """Copies of `rows` as the seats on turn know them: the batched form of a SeatView."""
+    views = np.empty((len(rows), tables.shape[1]), np.int64)
+    _copy_concealed(tables, rows, views)
+    return views
+
+
+@inlined
+def player_of(table: Table, card: int) -> int:
+    """Who played `card`."""
+    player = 0
+    for seat in range(table[PLAYERS]):
+        player += seat * has(table[PLAYED + seat], card)
+    return player
+
+
+@kernel
+def _rule_out(table: Table, seat: int, odds: Odds, replay: Table) -> int:
+    """Zero the odds of each card that a seat cannot hold, and return the cards whose place is unknown.
+
+    A seat cannot hold a card that would have made one of its plays illegal. Asking the rules that question
+    covers voids, points on the first trick and early heart leads alike.
+    """
+    hidden = unseen(table, seat)
+    if table[PHASE] == PASSING:
+        return hidden & ~table[PASSED + seat]
+    copy_table(table, replay)
+    begin_hand(replay)
+    for index in range(table[PLAY_COUNT]):
+        card = load_byte(table, PLAYS, index)
+        replay[TURN] = player = player_of(table, card)
+        for other in range(CARDS):
+            if has(hidden, other) and not has(legal_plays(replay, 1 << card | 1 << other), card):
+                odds[player, other] = 0
+        play_card(replay, card)
+    for other in range(table[PLAYERS]):
+        known_elsewhere = table[PASSED + seat] if other != receiver(table, seat) else 0
+        if table[PLAY_COUNT] > 0 and other != player_of(table, load_byte(table, PLAYS, 0)):
+            known_elsewhere |= opening_card(table)
+        for card in range(CARDS):
+            if has(known_elsewhere, card):
+                odds[other, card] = 0
+    return hidden
+
+
+@kernel
+def _count_deals(
+    hidden: int, odds: Odds, room: NDArray[np.int64], strides: NDArray[np.int64], ways: NDArray[np.float64]
+) -> None:
+    """ways[state] weighs all deals of the lowest hidden cards that give each seat as many as its digit of `state`."""
+    ways[0] = 1.0
+    for state in range(1, len(ways)):
+        size = holders = 0
+        for seat in range(len(room)):
+            held = state // strides[seat] % (room[seat] + 1)
+            size += held
+            holders |= (held > 0) << seat
+        card = nth_card(hidden, size - 1)
+        ways[state] = 0.0
+        for seat in range(len(room)):
+            if has(holders, seat):
+                ways[state] += odds[seat, card] * ways[state - strides[seat]]
+
+
+@kernel
+def _invent_passes(world: Table, viewer: int, stream: Streams) -> None:
+    """Fill in the passes that the viewer did not see, at random among those that fit."""
+    for seat in range(world[PLAYERS]):
+        if world[PHASE] == PASSING and (seat >= world[TURN] or seat == viewer):
+            continue
+        holder = seat if world[PHASE] == PASSING else receiver(world, seat)
+        while count(world[PASSED + seat]) < PASS_SIZE:
+            choices = (world[HAND + holder] | world[PLAYED + holder]) & ~world[PASSED + seat]
+            world[PASSED + seat] |= 1 << random_card(stream, 0, choices)
+        world[HAND + seat] &= ~world[PASSED + seat]
+
+
+@kernel
+def _draw_worlds(
+    table: Table,
+    viewer: int,
+    hidden: int,
+    odds: Odds,
+    room: NDArray[np.int64],
+    strides: NDArray[np.int64],
+    ways: NDArray[np.float64],
+    stream: Streams,
+    worlds: Tables,
+) -> None:
+    for row in range(len(worlds)):
+        world = worlds[row]
+        copy_table(table, world)
+        state, left = len(ways) - 1, hidden
+        while left:
+            card = highest(left)
+            left ^= 1 << card
+            pick, holder = random_fraction(stream, 0) * ways[state], 0
+            for seat in range(len(room)):
+                if count(world[HAND + seat] & hidden) < room[seat]:
+                    weight = odds[seat, card] * ways[state - strides[seat]]
+                    if weight > 0 and pick >= 0:
+                        holder = seat
+                    pick -= weight
+            world[HAND + holder] |= 1 << card
+            state -= strides[holder]
+        if world[DIRECTION] != HOLD:
+            _invent_passes(world, viewer, stream)
+        if world[PHASE] == PASSING:
+            world[LEGAL] = world[HAND + world[TURN]]
+        elif world[PHASE] == PLAYING and world[GONE] == 0:
+            begin_play(world)
+        else:
+            world[LEGAL] = legal_plays(world, world[HAND + world[TURN]])
+
+
+def sample_worlds(view: Table, seat: int, samples: int, stream: Streams, beliefs: Odds | None = None) -> Tables:
+    """Full tables that `seat` cannot tell from the concealed table `view`.
+
+    The draw is uniform over the possible hidden hands, or in proportion to the product of `beliefs[holder, card]`.
+    It counts the deals first and never rejects one, so tight constraints cost nothing.
+    """
+    players = int(view[PLAYERS])
+    odds = np.ones((players, CARDS)) if beliefs is None else np.array(beliefs, np.float64, order="C")
+    hidden = _rule_out(view, seat, odds, np.empty_like(view))
+    hand_size = int(view[DECK]).bit_count() // players
+    room = np.array([hand_size - int(played).bit_count() for played in view[PLAYED : PLAYED + players]], np.int64)
+    room[seat] = 0
+    strides = np.cumprod(np.concatenate(([1], room + 1)))
+    ways = np.zeros(strides[-1])
+    if room.min() >= 0 and room.sum() == hidden.bit_count():
+        _count_deals(hidden, odds, room, strides, ways)
+    if not ways[-1] > 0:
+        raise HeartsError("No deal fits this view: its plays contradict the rules or the hand sizes.")
+    worlds = np.empty((samples, len(view)), np.int64)
+    _draw_worlds(view, seat, hidden, odds, room, strides, ways, stream, worlds)
+    return worlds

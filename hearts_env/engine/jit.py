@@ -1,0 +1,108 @@
+"""The decorator for every kernel, with an on-disk cache that cannot go stale."""
+
+import functools
+import hashlib
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PROJECT_IMPORT = re.compile(rb"^from (hearts_[\w.]+) import ", re.MULTILINE)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use. Kernels release the GIL and cannot allocate: callers pass buffers in."""
+    return _compile(function, inline=False)
+
+
+def inlined(function: Function) -> Function:
+    """A kernel on a hot path, always inlined into the kernels that call it."""
+    return _compile(function, inline=True)
+
+
+def _compile(function: Function, inline: bool) -> Function:
+    # Without reference counts (_nrt), taking a row of an array is free instead of two atomic operations.
+    compiled = numba.njit(nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=inline)(
+        function
+    )
+    folder = _cache_folder(function.__module__)
+    if folder is not None and not numba.config.DISABLE_JIT:
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            compiled.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = users_folder
+    return cast(Function, compiled)
+
+
+@functools.cache
+def _source(module: str) -> bytes:
+    return Path(str(sys.modules[module].__file__)).read_bytes()
+
+
+def _fingerprint(module: str) -> str:
+    """A hash of `module` and all it imports from this project.
+
+    Numba only watches a kernel's own file, so it would miss a change to a callee or a constant in another.
+    """
+    found, pending = {module}, [module]
+    while pending:
+        imported = {name.decode() for name in _PROJECT_IMPORT.findall(_source(pending.pop()))}
+        new = (imported & sys.modules.keys()) - found
+        found |= new
+        pending += new
+    return hashlib.sha256(b"".join(_source(name) for name in sorted(found))).hexdigest()[:16]
+
+
+@functools.cache
+def _cache_root() -> Path | None:
+    """The first writable folder of those that belong to this user or install; None compiles in each process."""
+    candidates = [os.environ.get("NUMBA_CACHE_DIR"), str(Path(__file__).with_name("__pycache__"))]
+    try:
+        candidates.append(platformdirs.user_cache_dir("hearts-env"))
+    except (KeyError, OSError, RuntimeError):  # no home folder
+        candidates.append(None)
+    for candidate in candidates:
+        if not candidate or candidate.startswith("~"):
+            continue
+        try:
+            root = Path(candidate, "kernels")
+            root.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=root).close()
+        except OSError:
+            continue
+        return root
+    return None
+
+
+@functools.cache
+def _cache_folder(module: str) -> Path | None:
+    root = _cache_root()
+    return None if root is None else root / f"{module}-{_fingerprint(module)}"
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the first wait, once per process."""
+
+    said = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.said and compilation.data["dispatcher"].py_func.__module__.startswith("hearts_"):
+            self.said = True
+            kept = "later runs reuse them" if _cache_root() else "set NUMBA_CACHE_DIR to a writable folder to keep them"
+            print(f"hearts-env: compiling kernels ({kept})...", file=sys.stderr, flush=True)
+
+    def on_end(self, compilation: Any) -> None:
+        """Nothing to add: the program simply goes on."""
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,125 @@
+"""The "compact" and "history" observations, and the all-seeing state. Seats count clockwise from the observer."""
+
+from hearts_env.cards import ALL_HEARTS, CARDS, JACK_OF_DIAMONDS, QUEEN_OF_SPADES, RANKS
+from hearts_env.engine.hidden import player_of
+from hearts_env.engine.intrinsics import count, load_byte, put
+from hearts_env.engine.jit import inlined, kernel
+from hearts_env.engine.moves import hearts_broken, received, seat_after
+from hearts_env.engine.sets import has, suit_of
+from hearts_env.engine.table import (
+    DECK,
+    DIRECTION,
+    HAND,
+    LED,
+    PASSED,
+    PASSING,
+    PHASE,
+    PLAY_COUNT,
+    PLAYED,
+    PLAYERS,
+    PLAYS,
+    SCORE,
+    TAKEN,
+    TARGET,
+    TOP,
+    TRICK,
+    TURN,
+    VOIDS,
+    Table,
+)
+from hearts_env.observations.layout import Out, Shapes, thermometer
+from hearts_env.rules import Rules
+
+_POINT_BITS = 16
+_SCORE_BITS = 20
+_SCORE_STEPS = 8
+
+
+def compact_shapes(rules: Rules) -> Shapes:
+    seats = rules.players
+    return {
+        "hand": (CARDS,),
+        "passed": (CARDS,),
+        "received": (CARDS,),
+        "played": (seats, CARDS),
+        "trick": (CARDS,),
+        "voids": (seats, 4),
+        "points": (seats, _POINT_BITS),
+        "scores": (seats, _SCORE_BITS),
+        "led_suit": (4,),
+        "pass_direction": (4,),
+        "passing": (1,),
+        "hearts_broken": (1,),
+    }
+
+
+def history_shapes(rules: Rules) -> Shapes:
+    return compact_shapes(rules) | {"plays": (rules.deck.bit_count(), rules.players + 4 + RANKS)}
+
+
+def state_shapes(rules: Rules) -> Shapes:
+    seats = rules.players
+    return {"hands": (seats, CARDS), "passes": (seats, CARDS), "turn": (seats,)} | compact_shapes(rules)
+
+
+@inlined
+def _point_bits(taken: int) -> int:
+    """A thermometer of hearts, then: took Q♠, took J♦, took a trick."""
+    hearts = thermometer(count(taken & ALL_HEARTS))
+    return hearts | has(taken, QUEEN_OF_SPADES) << 13 | has(taken, JACK_OF_DIAMONDS) << 14 | (taken != 0) << 15
+
+
+@inlined
+def _score_bits(score: int, target: int) -> int:
+    """A thermometer in eighths of the target, then the score in two's complement, lowest bit first."""
+    if score == 0:
+        return 0
+    return thermometer(max(0, min(_SCORE_STEPS, score * _SCORE_STEPS // target))) | score << _SCORE_STEPS
+
+
+@inlined
+def write_compact(table: Table, seat: int, out: Out, at: int) -> int:
+    players = table[PLAYERS]
+    at = put(out, at, table[HAND + seat], CARDS)
+    at = put(out, at, table[PASSED + seat], CARDS)
+    at = put(out, at, received(table, seat), CARDS)
+    trick = at + players * CARDS
+    voids = put(out, trick, table[TRICK], CARDS)
+    points = voids + players * 4
+    scores = points + players * _POINT_BITS
+    for place in range(players):
+        other = seat_after(table, seat, place)
+        at = put(out, at, table[PLAYED + other], CARDS)
+        voids = put(out, voids, table[VOIDS] >> 4 * other, 4)
+        points = put(out, points, _point_bits(table[TAKEN + other]), _POINT_BITS)
+        scores = put(out, scores, _score_bits(table[SCORE + other], table[TARGET]), _SCORE_BITS)
+    led_suit = (table[LED] != 0) << suit_of(table[TOP])
+    phase = led_suit | 16 << table[DIRECTION] | (table[PHASE] == PASSING) << 8 | hearts_broken(table) << 9
+    return put(out, scores, phase, 10)
+
+
+@kernel
+def write_history(table: Table, seat: int, out: Out, at: int) -> int:
+    at = write_compact(table, seat, out, at)
+    players = table[PLAYERS]
+    for index in range(count(table[DECK])):
+        place, face = -1, 0
+        if index < table[PLAY_COUNT]:
+            card = load_byte(table, PLAYS, index)
+            place = seat_after(table, player_of(table, card), players - seat)
+            face = 1 << suit_of(card) | 16 << card % RANKS
+        for other in range(players):
+            out[at + other] = other == place
+        at = put(out, at + players, face, 17)
+    return at
+
+
+@kernel
+def write_state(table: Table, out: Out) -> int:
+    at = 0
+    for field in (HAND, PASSED):
+        for seat in range(table[PLAYERS]):
+            at = put(out, at, table[field + seat], CARDS)
+    for seat in range(table[PLAYERS]):
+        out[at + seat] = seat == table[TURN]
+    return write_compact(table, 0, out, at + table[PLAYERS])

@@ -1,0 +1,167 @@
+"""The rule options and their presets. docs/rules.md explains each."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hearts_env.cards import FULL_DECK, TWO_OF_CLUBS, TWO_OF_DIAMONDS
+from hearts_env.errors import HeartsError, brief, one_of, whole_number
+
+# In the order of the engine's direction codes.
+DIRECTIONS = ("hold", "left", "across", "right")
+MAX_CYCLE_LENGTH = 24
+MAX_TARGET_SCORE = 10**9
+_SPARE_HANDS = 200
+
+
+class _PresetCycle(tuple[str, ...]):
+    """A cycle that nobody asked for by name, so it may lose "across" when the player count changes."""
+
+    def for_players(self, players: int) -> "_PresetCycle":
+        full = getattr(self, "full", tuple(self))
+        cycle = _PresetCycle(word for word in full if players == 4 or word != "across")
+        vars(cycle)["full"] = full
+        return cycle
+
+
+@dataclass(frozen=True)
+class Rules:
+    """One variant of Hearts. The defaults are the `standard` preset."""
+
+    players: int = 4
+    pass_cycle: tuple[str, ...] = dataclasses.field(default=_PresetCycle(("left", "right", "across", "hold")))
+    points_on_first_trick: bool = False
+    must_break_hearts: bool = True
+    queen_breaks_hearts: bool = True
+    queen_leads_unbroken: bool = True
+    hearts_instead_of_queen: bool = False
+    open_with_any_club: bool = False
+    jack_bonus: bool = False
+    no_trick_bonus: bool = False
+    moon: str = "add"
+    target_score: float = 100
+    tie: str = "share"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "players", whole_number("players", self.players, 3, 5))
+        object.__setattr__(self, "pass_cycle", self._checked_cycle())
+        object.__setattr__(self, "target_score", self._checked_target())
+        one_of("moon rule", self.moon, ("add", "subtract", "off"))
+        one_of("tie rule", self.tie, ("share", "play_on"))
+        for name in (field.name for field in dataclasses.fields(self) if field.type is bool):
+            value = getattr(self, name)
+            if not isinstance(value, bool | np.bool_):
+                raise HeartsError(f"{name} must be true or false, not {brief(value)}.")
+            object.__setattr__(self, name, bool(value))
+
+    def _checked_cycle(self) -> tuple[str, ...]:
+        cycle = self.pass_cycle
+        if isinstance(cycle, _PresetCycle):
+            return cycle.for_players(self.players)
+        if not isinstance(cycle, tuple | list) or not 1 <= len(cycle) <= MAX_CYCLE_LENGTH:
+            raise HeartsError(
+                f"pass_cycle must be a list of 1 to {MAX_CYCLE_LENGTH} directions, such as ['left', 'hold'], "
+                f"not {brief(cycle)}."
+            )
+        return tuple(DIRECTIONS[self.direction_code(word)] for word in cycle)
+
+    def _checked_target(self) -> float:
+        target: Any = self.target_score
+        if isinstance(target, bool) or not isinstance(target, numbers.Real) or not 0 < target <= MAX_TARGET_SCORE:
+            raise HeartsError(
+                f"target_score must be a positive number up to {MAX_TARGET_SCORE:,}, not {brief(target)}."
+            )
+        return math.floor(target) if target == math.floor(target) else float(target)
+
+    def direction_code(self, direction: object) -> int:
+        """The engine's code for a pass direction, if this table can pass that way."""
+        word = one_of("pass direction", direction, DIRECTIONS)
+        if word == "across" and self.players != 4:
+            raise HeartsError(f"With {self.players} players nobody sits across, so cards cannot be passed 'across'.")
+        return DIRECTIONS.index(word)
+
+    @property
+    def deck(self) -> int:
+        """The set of cards in play."""
+        removed = {3: 1 << TWO_OF_DIAMONDS, 4: 0, 5: 1 << TWO_OF_DIAMONDS | 1 << TWO_OF_CLUBS}
+        return FULL_DECK & ~removed[self.players]
+
+    @property
+    def hand_size(self) -> int:
+        return self.deck.bit_count() // self.players
+
+    @property
+    def hand_limit(self) -> int:
+        """A game is truncated after this many hands, since negative scores and "play_on" need never end it."""
+        return _SPARE_HANDS + math.ceil(self.target_score)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**dataclasses.asdict(self), "pass_cycle": list(self.pass_cycle)}
+
+    def describe(self) -> str:
+        """The nearest preset's name, with the options that differ from it, in the form `as_rules` reads."""
+        descriptions = []
+        for name, preset in PRESETS.items():
+            base = dataclasses.replace(preset, players=self.players).to_dict() | {"players": preset.players}
+            changes = [f"{key}={_as_text(value)}" for key, value in self.to_dict().items() if value != base[key]]
+            descriptions.append((len(changes), f"{name}:{','.join(changes)}" if changes else name))
+        return min(descriptions, key=lambda pair: pair[0])[1]
+
+
+PRESETS = {
+    "standard": Rules(),
+    "classic": Rules(points_on_first_trick=True, queen_breaks_hearts=False),
+    "strict": Rules(pass_cycle=_PresetCycle(("left", "across", "right", "hold")), queen_leads_unbroken=False),
+    "omnibus": Rules(jack_bonus=True),
+}
+
+RulesLike: TypeAlias = Rules | str | Mapping[str, Any]
+
+
+def as_rules(rules: RulesLike) -> Rules:
+    """Rules from a `Rules`, a preset's name, text such as "classic:players=3,moon=off", or a mapping of fields."""
+    if isinstance(rules, Rules):
+        return rules
+    if isinstance(rules, str):
+        preset, _, options = rules.partition(":")
+        rules = {"preset": preset.strip(), **parse_options(options)}
+        if isinstance(rules.get("pass_cycle"), str):
+            rules = {**rules, "pass_cycle": rules["pass_cycle"].split("+")}
+    if not isinstance(rules, Mapping):
+        raise HeartsError(f"rules must be a Rules or a preset's name ({', '.join(PRESETS)}), not {brief(rules)}.")
+    changes = dict(rules)
+    base = PRESETS[one_of("rules preset", changes.pop("preset", "standard"), PRESETS)]
+    for name in changes:
+        one_of("rule", name, (field.name for field in dataclasses.fields(Rules)))
+    return dataclasses.replace(base, **changes)
+
+
+def parse_options(text: str) -> dict[str, Any]:
+    """The options in "a=1,b=true,c=word", as they follow the name of a preset or an agent."""
+    options: dict[str, Any] = {}
+    for item in filter(None, map(str.strip, text.split(","))):
+        key, equals, value = map(str.strip, item.partition("="))
+        if not equals or not key or not value:
+            raise HeartsError(f"Cannot read the option {brief(item)}: write it as name=value.")
+        if key in options:
+            raise HeartsError(f"The option {brief(key)} is given twice.")
+        options[key] = _from_text(value)
+    return options
+
+
+def _from_text(text: str) -> Any:
+    for convert in (int, float):
+        try:
+            return convert(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _as_text(value: object) -> str:
+    return "+".join(value) if isinstance(value, list) else str(value).lower()
