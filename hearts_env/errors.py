@@ -1,9 +1,12 @@
 """Errors for bad input. The command line prints these as one line, without a traceback."""
 
 import difflib
+import numbers
 import operator
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 
 class HeartsError(ValueError):
@@ -49,3 +52,15 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
         bounds = f"of at least {low}" if high is None else f"from {low:,} to {high:,}"
         raise HeartsError(f"{name} must be a whole number {bounds}, not {brief(value)}.")
     return number
+
+
+def real_number(name: str, value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= cast(float, value) <= high:
+        raise HeartsError(f"{name} must be a number from {low:g} to {high:g}, not {brief(value)}.")
+    return float(value)
+
+
+def switch(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise HeartsError(f"{name} must be true or false, not {brief(value)}.")
+    return bool(value)

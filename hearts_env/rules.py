@@ -7,10 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from hearts_env.cards import FULL_DECK, TWO_OF_CLUBS, TWO_OF_DIAMONDS
-from hearts_env.errors import HeartsError, brief, one_of, whole_number
+from hearts_env.errors import HeartsError, brief, one_of, switch, whole_number
 
 # In the order of the engine's direction codes.
 DIRECTIONS = ("hold", "left", "across", "right")
@@ -54,10 +52,7 @@ class Rules:
         one_of("moon rule", self.moon, ("add", "subtract", "off"))
         one_of("tie rule", self.tie, ("share", "play_on"))
         for name in (field.name for field in dataclasses.fields(self) if field.type is bool):
-            value = getattr(self, name)
-            if not isinstance(value, bool | np.bool_):
-                raise HeartsError(f"{name} must be true or false, not {brief(value)}.")
-            object.__setattr__(self, name, bool(value))
+            object.__setattr__(self, name, switch(name, getattr(self, name)))
 
     def _checked_cycle(self) -> tuple[str, ...]:
         cycle = self.pass_cycle

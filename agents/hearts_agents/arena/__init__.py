@@ -1,0 +1,1 @@
+"""Measuring agents on duplicate deals. docs/evaluation.md gives the method."""

@@ -1,0 +1,143 @@
+"""One block of duplicate deals: each is played in every seating of the lineup and gives one sample."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearts_agents.agent import BatchedAgent
+from hearts_agents.arena.behaviour import BEHAVIOURS, behaviour_of
+from hearts_agents.arena.play import Player, Seating, play_episodes
+from hearts_agents.loading import AgentLike, load, name_of
+from hearts_env.engine.dealing import deal_all
+from hearts_env.engine.rng import derive_seed, new_streams
+from hearts_env.engine.scoring import FINISHED, settle
+from hearts_env.engine.table import CYCLE_POSITION, DIRECTION, Tables, new_tables
+from hearts_env.errors import one_of
+from hearts_env.rules import DIRECTIONS, Rules
+
+AGENT, OPPONENT = range(2)
+# Blocks are the same for any worker count. The first is small, to time the agents before starting workers.
+FIRST_BLOCK, BLOCK = 12, 60
+_DEALS_STREAM, _AGENTS_STREAM = 100, 101  # apart from the streams that training draws its deals from
+Samples = NDArray[np.float64]  # one per deal
+
+
+def lineups(players: int) -> list[str]:
+    return [*(f"{ours}v{players - ours}" for ours in range(1, players)), "all"]
+
+
+def seatings(lineup: str, players: int) -> Seating:
+    """Every way to seat the lineup: AGENT or OPPONENT in each seat."""
+    one_of(f"lineup for {players} players", lineup, lineups(players))
+    sizes = range(1, players) if lineup == "all" else [int(lineup[0])]
+    teams = [team for size in sizes for team in itertools.combinations(range(players), size)]
+    return np.array([[AGENT if seat in team else OPPONENT for seat in range(players)] for team in teams], np.int64)
+
+
+def blocks(deals: int) -> Iterator[range]:
+    yield range(min(deals, FIRST_BLOCK))
+    for start in range(FIRST_BLOCK, deals, BLOCK):
+        yield range(start, min(deals, start + BLOCK))
+
+
+@dataclass(frozen=True)
+class Match:
+    agent: AgentLike
+    opponent: AgentLike
+    rules: Rules
+    lineup: str
+    whole_games: bool
+    seed: int
+    keep_tables: bool = False
+
+
+@dataclass
+class Block:
+    """Samples per deal, and totals per side (AGENT, OPPONENT)."""
+
+    samples: dict[str, Samples]
+    seat_hands: NDArray[np.int64]  # [sides]
+    behaviour: NDArray[np.int64]  # [sides, BEHAVIOURS]
+    ranks: NDArray[np.float64]  # how often the agent's seats finished a game in each place
+    moves: NDArray[np.int64]  # [sides]
+    seconds: NDArray[np.float64]  # [sides]
+    episodes: list[tuple[list[str], Tables]]  # if kept: the seats' names and each finished hand
+
+
+def _player(agent: AgentLike, seed: int) -> Player:
+    loaded = load(agent, seed)
+    if loaded is agent and isinstance(loaded, BatchedAgent):
+        loaded.reseed(seed)
+    return Player(name_of(agent), loaded)
+
+
+def _dealt(match: Match, deals: range, copies: int) -> Tables:
+    tables = new_tables(match.rules, new_streams(match.seed, len(deals), _DEALS_STREAM, deals.start))
+    if not match.whole_games:
+        tables[:, CYCLE_POSITION] = deals
+    deal_all(tables)
+    return np.repeat(tables, copies, axis=0)
+
+
+def play_block(match: Match, deals: range) -> Block:
+    rules, lineup = match.rules, seatings(match.lineup, match.rules.players)
+    players = [
+        _player(agent, derive_seed(match.seed, _AGENTS_STREAM, deals.start, side))
+        for side, agent in enumerate((match.agent, match.opponent))
+    ]
+    seating = np.tile(lineup, (len(deals), 1))
+    sides = np.stack([seating == AGENT, seating == OPPONENT])  # [sides, tables, seats]
+    points = np.zeros((len(DIRECTIONS), *seating.shape), np.int64)
+    hands = np.zeros((len(DIRECTIONS), len(seating)), np.int64)
+    behaviour = np.zeros((2, len(BEHAVIOURS)), np.int64)
+    won = np.zeros(len(seating), bool)
+    kept: list[list[Tables]] = [[] for _ in seating] if match.keep_tables else []
+    for rows, finished in play_episodes(_dealt(match, deals, len(lineup)), seating, players, rules, match.whole_games):
+        scored, status = settle(finished)
+        points[finished[:, DIRECTION], rows] += scored
+        hands[finished[:, DIRECTION], rows] += 1
+        won[rows] = status == FINISHED
+        behaviour += np.einsum("xts,tsb->xb", sides[:, rows], behaviour_of(finished))
+        for row, table in zip(rows, finished, strict=True) if kept else ():
+            kept[row].append(table)
+
+    def per_deal(per_table: Samples) -> Samples:
+        by_deal = per_table.reshape(len(deals), -1)
+        # Rounding drops the float error that would keep equal sides from cancelling exactly.
+        return np.round(np.nansum(by_deal, 1) / (~np.isnan(by_deal)).sum(1), 10) + 0.0
+
+    def side_means(per_seat: NDArray[np.int64] | Samples) -> Samples:
+        return (sides * per_seat).sum(2) / sides.sum(2)
+
+    with np.errstate(invalid="ignore"):  # a direction that a deal never meets gives no sample
+        ours, theirs = side_means(points.sum(0)) / hands.sum(0)
+        samples = {"points": per_deal(ours), "opponent_points": per_deal(theirs), "margin": per_deal(theirs - ours)}
+        for code, direction in enumerate(DIRECTIONS):
+            ours, theirs = side_means(points[code]) / hands[code]
+            samples[direction] = per_deal(theirs - ours)
+    ranks = np.zeros(rules.players)
+    if match.whole_games:
+        places = _places(points.sum(0))
+        samples["win_rate"] = per_deal((places[:, :, 0] * sides[AGENT]).sum(1) * won)
+        samples["mean_rank"] = per_deal(side_means(places @ np.arange(1.0, rules.players + 1))[AGENT])
+        ranks = places[sides[AGENT]].sum(0)
+    return Block(
+        samples,
+        (sides * hands.sum(0)[:, None]).sum((1, 2)),
+        behaviour,
+        ranks,
+        np.array([player.moves for player in players]),
+        np.array([player.seconds for player in players]),
+        [([players[side].name for side in seating[row]], np.array(tables)) for row, tables in enumerate(kept)],
+    )
+
+
+def _places(totals: NDArray[np.int64]) -> NDArray[np.float64]:
+    """[tables, seats, places]: each seat's share of each finishing place. Tied seats split theirs."""
+    ahead = (totals[:, None, :] < totals[:, :, None]).sum(2)[..., None]
+    tied = (totals[:, None, :] == totals[:, :, None]).sum(2)[..., None]
+    place = np.arange(totals.shape[1])
+    return ((ahead <= place) & (place < ahead + tied)) / tied

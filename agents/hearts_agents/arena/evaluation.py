@@ -1,0 +1,102 @@
+"""Evaluate an agent against opponents on duplicate deals."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from hearts_agents.agent import Agent
+from hearts_agents.arena.duplicate import AGENT, Match, seatings
+from hearts_agents.arena.results import Comparison, Evaluation, Result, Tally
+from hearts_agents.arena.statistics import Mean
+from hearts_agents.arena.workers import play_blocks, worker_count
+from hearts_agents.loading import AgentLike, load, name_of
+from hearts_env.errors import HeartsError, one_of, real_number, whole_number
+from hearts_env.game import Game
+from hearts_env.rules import RulesLike, as_rules
+
+DEFAULT_OPPONENTS = ("random", "duck", "heuristic", "expert")
+DEFAULT_DEALS = 1000
+MAX_DEALS = 10**9
+# Stopping on a narrow interval is only sound once the variance is well estimated.
+_LEAST_DEALS_FOR_PRECISION = 192
+
+# Called with the seats' names and the finished hands of one hand or game.
+EpisodeCallback = Callable[[list[str], list[Game]], None]
+
+
+def evaluate(
+    agent: AgentLike,
+    opponents: AgentLike | Sequence[AgentLike] = DEFAULT_OPPONENTS,
+    *,
+    deals: int | None = None,
+    lineup: str | None = None,
+    episode: str = "hand",
+    rules: RulesLike = "standard",
+    seed: int = 0,
+    precision: float | None = None,
+    compare: AgentLike | None = None,
+    workers: int | None = None,
+    on_episode: EpisodeCallback | None = None,
+    on_progress: Callable[[str, int], None] | None = None,
+) -> Evaluation:
+    """Play `agent` against each opponent, every deal in every seating of the lineup (2v2 by default).
+
+    With `precision`, play until the 95% interval reaches no further than that from the margin, or for at most `deals`.
+    `compare` plays a second agent on the same deals, and `precision` then applies to the paired difference.
+    `on_progress` gets the opponent's name and the deals done.
+    """
+    rules = as_rules(rules)
+    lineup = f"{rules.players // 2}v{rules.players - rules.players // 2}" if lineup is None else lineup
+    even_win_rate = float((seatings(lineup, rules.players) == AGENT).mean())
+    whole_games = one_of("episode", episode, ("hand", "game")) == "game"
+    seed = whole_number("seed", seed, 0)
+    if precision is not None:
+        precision = real_number("precision", precision, 1e-4, 100)
+    default_deals = DEFAULT_DEALS if precision is None else MAX_DEALS
+    deals = whole_number("deals", default_deals if deals is None else deals, 1, MAX_DEALS)
+    others = [opponents] if isinstance(opponents, str | os.PathLike | Agent) else list(opponents)
+    if not others:
+        raise HeartsError("Name at least one opponent.")
+    contenders = [agent] if compare is None else [agent, compare]
+    worker_count(workers)
+    for named in (*contenders, *others):  # fail on a bad name before any deal is played
+        load(named, seed)
+
+    results: list[Result] = []
+    timing: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
+    for opponent in others:
+        matches = [
+            Match(contender, opponent, rules, lineup, whole_games, seed, keep_tables=on_episode is not None)
+            for contender in contenders
+        ]
+        tallies, difference = [Tally(rules.players) for _ in matches], Mean()
+        watched = tallies[0].means["margin"] if compare is None else difference
+        for played in play_blocks(matches, deals, workers):
+            for tally, block in zip(tallies, played, strict=True):
+                tally.add(block)
+                for names, hands in block.episodes:
+                    assert on_episode is not None
+                    on_episode(names, [Game.from_table(rules, hand) for hand in hands])
+            difference.add(played[0].samples["margin"] - played[-1].samples["margin"])
+            if on_progress:
+                on_progress(name_of(opponent), watched.count)
+            if (
+                precision is not None
+                and watched.count >= _LEAST_DEALS_FOR_PRECISION
+                and watched.half_width <= precision
+            ):
+                break
+        comparison = None
+        if compare is not None:
+            other = tallies[1].means["margin"]
+            comparison = Comparison(
+                name_of(compare), other.value, other.interval, difference.value, difference.interval
+            )
+        results.append(tallies[0].result(name_of(opponent), even_win_rate, comparison))
+        for match, tally in zip(matches, tallies, strict=True):
+            for side, named in enumerate((match.agent, match.opponent)):
+                timing[name_of(named)] += tally.seconds[side], tally.moves[side]
+    ms_per_move = {name: float(1000 * seconds / moves) for name, (seconds, moves) in timing.items()}
+    return Evaluation(name_of(agent), rules.describe(), episode, lineup, seed, results, ms_per_move)

@@ -1,0 +1,57 @@
+"""Spreading blocks of deals over processes, with results in order."""
+
+import itertools
+import os
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from hearts_agents.agent import BatchedAgent
+from hearts_agents.arena.duplicate import Block, Match, blocks, play_block
+from hearts_env.errors import whole_number
+
+_SECONDS_WORTH_WORKERS = 8.0  # starting them, and loading torch in each, takes a few
+_BLOCKS_PER_WORKER = 8
+
+
+def worker_count(workers: int | None) -> int:
+    import joblib
+
+    return joblib.cpu_count() if workers is None else whole_number("workers", workers, 1, 4096)
+
+
+def _play(matches: Sequence[Match], deals: range) -> list[Block]:
+    return [play_block(match, deals) for match in matches]
+
+
+def _play_in_worker(matches: Sequence[Match], deals: range, folder: Path) -> list[Block]:
+    os.chdir(folder)  # workers are reused, and names may be relative
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the first block, played by the caller, has raised them
+        return _play(matches, deals)
+
+
+def play_blocks(matches: Sequence[Match], deals: int, workers: int | None) -> Iterator[list[Block]]:
+    """Each block of deals, played in every one of `matches`.
+
+    A user's agent object may hold state that a seed cannot restore, so it plays all blocks in this process.
+    """
+    import joblib
+
+    pending = blocks(deals)
+    first = next(pending)
+    started = time.perf_counter()
+    yield _play(matches, first)
+    projected = (time.perf_counter() - started) * (deals - len(first)) / len(first)
+    agents = [agent for match in matches for agent in (match.agent, match.opponent)]
+    portable = all(isinstance(agent, str | os.PathLike | BatchedAgent) for agent in agents)
+    if not portable or worker_count(workers) == 1 or (workers is None and projected < _SECONDS_WORTH_WORKERS):
+        yield from (_play(matches, block) for block in pending)
+        return
+    # In waves, so that finished blocks cannot pile up in memory and stopping early wastes little.
+    while wave := list(itertools.islice(pending, _BLOCKS_PER_WORKER * worker_count(workers))):
+        with joblib.parallel_config("loky", inner_max_num_threads=1):
+            tasks = (joblib.delayed(_play_in_worker)(matches, block, Path.cwd()) for block in wave)
+            played = joblib.Parallel(worker_count(workers), batch_size=1, max_nbytes=None)(tasks)
+        yield from played

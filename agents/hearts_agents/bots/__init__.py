@@ -1,0 +1,1 @@
+"""Scripted bots: compiled, batched, and free of torch."""

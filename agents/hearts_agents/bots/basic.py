@@ -1,0 +1,122 @@
+"""The simple bots: `random`, `duck` and `heuristic`."""
+
+import numpy as np
+
+from hearts_agents.agent import BatchedAgent, Cards
+from hearts_env.cards import ALL_HEARTS, ALL_SPADES, HIGH_SPADES, LOW_SPADES, POINT_CARDS, QUEEN, RANKS, cards_in
+from hearts_env.engine.intrinsics import count, highest, lowest
+from hearts_env.engine.jit import inlined, kernel
+from hearts_env.engine.rng import Streams, random_card
+from hearts_env.engine.sets import below
+from hearts_env.engine.table import GONE, LED, LEGAL, PASSING, PHASE, PLAYERS, TOP, TRICK, Table, Tables
+from hearts_env.rules import Rules
+
+_ALL_TWOS = sum(1 << RANKS * suit for suit in range(4))
+
+
+@inlined
+def _ranks(cards: int) -> int:
+    return (cards | cards >> RANKS | cards >> 2 * RANKS | cards >> 3 * RANKS) & ((1 << RANKS) - 1)
+
+
+@inlined
+def lowest_ranked(cards: int) -> int:
+    return lowest(cards & _ALL_TWOS << lowest(_ranks(cards)))
+
+
+@inlined
+def highest_ranked(cards: int) -> int:
+    return highest(cards & _ALL_TWOS << highest(_ranks(cards)))
+
+
+@inlined
+def prefer(cards: int, wanted: int) -> int:
+    """Those of `cards` that are wanted, or all of them if none is."""
+    return cards & wanted if cards & wanted else cards
+
+
+@kernel
+def _duck(table: Table) -> int:
+    return highest_ranked(table[LEGAL]) if table[PHASE] == PASSING else lowest_ranked(table[LEGAL])
+
+
+@kernel
+def _most_dangerous(table: Table, cards: int) -> int:
+    if cards & QUEEN:
+        return lowest(QUEEN)
+    if cards & HIGH_SPADES and not table[GONE] & QUEEN:
+        return highest(cards)
+    return highest_ranked(prefer(cards, ~LOW_SPADES))
+
+
+@kernel
+def _heuristic(table: Table) -> int:
+    legal = table[LEGAL]
+    if table[PHASE] == PASSING:
+        return _most_dangerous(table, legal)
+    if table[LED] == 0:
+        return lowest_ranked(prefer(legal, ~(QUEEN | HIGH_SPADES)))
+    if not legal & table[LED]:
+        return _most_dangerous(table, prefer(legal, QUEEN | ALL_HEARTS | HIGH_SPADES))
+    ducks = legal & below(table[TOP])
+    last = count(table[TRICK]) == table[PLAYERS] - 1
+    if ducks & QUEEN:
+        return lowest(QUEEN)
+    if last and not (ducks and table[TRICK] & POINT_CARDS):
+        return highest(prefer(legal, ~QUEEN))
+    if ducks:
+        return highest(ducks)
+    return (
+        highest(legal & LOW_SPADES)
+        if table[LED] == ALL_SPADES and legal & LOW_SPADES
+        else lowest(prefer(legal, ~QUEEN))
+    )
+
+
+@kernel
+def _random_rows(views: Tables, stream: Streams, cards: Cards) -> None:
+    for row in range(len(views)):
+        cards[row] = random_card(stream, 0, views[row, LEGAL])
+
+
+@kernel
+def _duck_rows(views: Tables, cards: Cards) -> None:
+    for row in range(len(views)):
+        cards[row] = _duck(views[row])
+
+
+@kernel
+def _heuristic_rows(views: Tables, cards: Cards) -> None:
+    for row in range(len(views)):
+        cards[row] = _heuristic(views[row])
+
+
+class RandomBot(BatchedAgent):
+    """Any legal card."""
+
+    def _choose(self, views: Tables, rules: Rules) -> Cards:
+        cards = np.empty(len(views), np.int64)
+        _random_rows(views, self._stream, cards)
+        return cards
+
+    def _preferences(self, view: Table, rules: Rules) -> dict[int, float]:
+        legal = cards_in(int(view[LEGAL]))
+        return dict.fromkeys(legal, 1 / len(legal))
+
+
+class DuckBot(BatchedAgent):
+    """Passes its highest cards and always plays its lowest."""
+
+    def _choose(self, views: Tables, rules: Rules) -> Cards:
+        cards = np.empty(len(views), np.int64)
+        _duck_rows(views, cards)
+        return cards
+
+
+class HeuristicBot(BatchedAgent):
+    """Passes dangerous cards, ducks as high as it can, and dumps points when void. It ignores moon shots."""
+
+    def _choose(self, views: Tables, rules: Rules) -> Cards:
+        cards = np.empty(len(views), np.int64)
+        _heuristic_rows(views, cards)
+        return cards

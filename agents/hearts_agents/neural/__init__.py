@@ -1,0 +1,1 @@
+"""Neural players: network inputs, networks, checkpoints, and the agents that use them."""

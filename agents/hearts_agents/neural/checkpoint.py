@@ -1,0 +1,143 @@
+"""Checkpoints: a folder with the weights as safetensors and their description as JSON. Never pickle."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from hearts_agents.files import atomically, read_text
+from hearts_agents.neural.network import BUILT_IN_NETWORK, NetworkSpec, Policy
+from hearts_env import observations
+from hearts_env.errors import HeartsError, brief
+from hearts_env.rules import Rules, as_rules
+
+FORMAT = "hearts-checkpoint"
+VERSION = 1
+DESCRIPTION = "checkpoint.json"
+POLICY = "policy.safetensors"
+CHECKPOINTS = "checkpoints"  # the subfolder of a run
+MAX_DESCRIPTION_BYTES = 1 << 20
+_ENCODING = {"name": "cards", "version": observations.VERSION}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+    rules: Rules
+    network: NetworkSpec
+    training: dict[str, Any]  # how it was made; the trainer's to define
+    digests: dict[str, str]  # SHA-256 of each tensor file
+
+    def tensors(self, name: str) -> dict[str, Tensor]:
+        try:
+            data = (self.folder / name).read_bytes()
+        except OSError as error:
+            raise HeartsError(f"Cannot read {self.folder / name}: {error.strerror}.") from error
+        if hashlib.sha256(data).hexdigest() != self.digests.get(name):
+            raise HeartsError(f"{self.folder / name} is damaged or from another checkpoint: its checksum differs.")
+        try:
+            return safetensors.torch.load(data)
+        except SafetensorError as error:
+            raise HeartsError(f"{self.folder / name} is damaged: {error}") from error
+
+    def policy(self, trust: bool = False) -> Policy:
+        """The network with its weights. One of a user's own imports code, so that takes `trust`."""
+        if self.network.name != BUILT_IN_NETWORK and not trust:
+            raise HeartsError(
+                f"{self.folder} uses the network {brief(self.network.name)}, and loading it would run that code. "
+                f"If you trust it, name the agent {self.folder}:trust=true."
+            )
+        weights = self.tensors(POLICY)
+        with torch.device("meta"):  # allocates nothing, so the description cannot ask for more than the file holds
+            expected = {name: tensor.shape for name, tensor in Policy(self.network).state_dict().items()}
+        for name in sorted(expected.keys() | weights.keys()):
+            if name not in weights or weights[name].shape != expected.get(name):
+                raise HeartsError(f"{self.folder}: the weights {name!r} do not fit the network in {DESCRIPTION}.")
+            if not weights[name].isfinite().all():
+                raise HeartsError(f"{self.folder}: the weights {name!r} are not finite.")
+        with torch.random.fork_rng(devices=[]):  # leave the user's random state alone
+            policy = Policy(self.network)
+        policy.load_state_dict(weights)
+        return policy.eval()
+
+
+def save_checkpoint(
+    folder: Path,
+    policy: Policy,
+    rules: Rules,
+    training: Mapping[str, Any],
+    more_tensors: Mapping[str, Mapping[str, Tensor]] | None = None,
+) -> None:
+    """Write a new checkpoint folder, whole or not at all."""
+    files = {
+        name: safetensors.torch.save(
+            {key: tensor.detach().cpu().contiguous().clone() for key, tensor in tensors.items()}
+        )
+        for name, tensors in {POLICY: policy.state_dict(), **(more_tensors or {})}.items()
+    }
+    description = {
+        "format": FORMAT,
+        "version": VERSION,
+        "rules": rules.to_dict(),
+        "encoding": _ENCODING,
+        "network": dataclasses.asdict(policy.spec),
+        "training": training,
+        "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+    }
+    with atomically(folder) as partial:
+        partial.mkdir(parents=True)
+        for name, data in (files | {DESCRIPTION: (json.dumps(description, indent=2) + "\n").encode()}).items():
+            (partial / name).write_bytes(data)
+
+
+def run_checkpoints(run: Path) -> list[Path]:
+    """A run's checkpoint folders, oldest first."""
+    found = [folder for folder in (run / CHECKPOINTS).glob("*") if folder.name.isdecimal()]
+    return sorted(found, key=lambda folder: int(folder.name))
+
+
+def open_checkpoint(path: Path) -> Checkpoint:
+    """Read the description of a checkpoint, given its folder, a file in it, or a run (for its newest)."""
+    if path.name in (DESCRIPTION, POLICY):
+        path = path.parent
+    if not (path / DESCRIPTION).exists():
+        if not (in_run := run_checkpoints(path)):
+            raise HeartsError(f"{path} is neither a checkpoint (it has no {DESCRIPTION}) nor a run that has one.")
+        path = in_run[-1]
+    text = read_text(path / DESCRIPTION, MAX_DESCRIPTION_BYTES)
+    try:
+        return _described(path, json.loads(text))
+    except HeartsError as error:
+        raise HeartsError(f"{path / DESCRIPTION}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise HeartsError(f"{path / DESCRIPTION} is damaged: it is not valid JSON ({error}).") from None
+
+
+def _described(folder: Path, description: Any) -> Checkpoint:
+    if not isinstance(description, dict) or description.get("format") != FORMAT:
+        raise HeartsError("this is not a Hearts checkpoint.")
+    if description.get("version") != VERSION:
+        raise HeartsError(
+            f"the format version is {brief(description.get('version'))}, and this release reads version {VERSION}. "
+            "Upgrade hearts-env."
+        )
+    for key in ("rules", "encoding", "network", "training", "sha256"):
+        if not isinstance(description.get(key), dict):
+            raise HeartsError(f"{key!r} is missing or is not an object.")
+    if description["encoding"] != _ENCODING:
+        raise HeartsError(f"it needs the encoding {brief(description['encoding'])}, and this release has {_ENCODING}.")
+    fields = [field.name for field in dataclasses.fields(NetworkSpec)]
+    if sorted(description["network"]) != sorted(fields):
+        raise HeartsError(f"'network' must have exactly the keys {', '.join(fields)}.")
+    rules, network = as_rules(description["rules"]), NetworkSpec(**description["network"])
+    if rules.players != network.players:
+        raise HeartsError(f"its rules are for {rules.players} players, but its network is for {network.players}.")
+    return Checkpoint(folder, rules, network, description["training"], description["sha256"])

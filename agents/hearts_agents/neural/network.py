@@ -1,0 +1,121 @@
+"""The policy: a network that scores each legal card, plus heads for its own result and the hidden cards."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hearts_agents.importing import import_named
+from hearts_agents.neural.inputs import Inputs, input_sizes
+from hearts_env.cards import CARDS, RANKS
+from hearts_env.errors import HeartsError, brief, one_of, switch, whole_number
+
+BUILT_IN_NETWORK = "cards"
+ILLEGAL_LOGIT = -1e9  # finite, so that a probability of 0 times its logarithm is 0
+POINTS_PER_UNIT = 8.0  # values are predicted in units that keep them near 1
+MAX_PARAMETERS = 500_000_000
+_SIZE_LIMITS = {"width": 8192, "depth": 64, "card_width": 2048}
+
+
+@dataclass(frozen=True)
+class NetworkSpec:
+    """All that it takes to build a policy again. `name` is "cards" or a user's "module:Class"."""
+
+    players: int
+    sees_scores: bool = False
+    name: str = BUILT_IN_NETWORK
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        whole_number("players", self.players, 3, 5)
+        switch("sees_scores", self.sees_scores)
+        if not isinstance(self.options, dict):
+            raise HeartsError(f"A network's options must be a table, not {brief(self.options)}.")
+        if isinstance(self.name, str) and ":" in self.name:
+            return
+        one_of("network (yours goes by 'module:Class')", self.name, [BUILT_IN_NETWORK])
+        for option, value in self.options.items():
+            whole_number(option, value, 1, _SIZE_LIMITS[one_of("network option", option, _SIZE_LIMITS)])
+        if self.options.get("width", 1) ** 2 * self.options.get("depth", 1) > MAX_PARAMETERS:
+            raise HeartsError(f"This network would have over {MAX_PARAMETERS:,} parameters, which is the limit.")
+
+
+class Trunk(nn.Module):
+    """A residual MLP. Game scores enter through a layer that starts at zero, so it can be added to a trained one."""
+
+    def __init__(self, features: int, score_features: int, width: int, depth: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(features, width)
+        self.blocks = nn.ModuleList(nn.Linear(width, width) for _ in range(depth - 1))
+        self.scores = nn.Linear(score_features, width, bias=False) if score_features else None
+        if self.scores is not None:
+            nn.init.zeros_(self.scores.weight)
+
+    def forward(self, features: Tensor, scores: Tensor) -> Tensor:
+        hidden = self.first(features)
+        hidden = (hidden if self.scores is None else hidden + self.scores(scores)).relu_()
+        for block in self.blocks:
+            hidden = hidden + block(hidden).relu_()
+        return hidden
+
+
+class CardNetwork(nn.Module):
+    """A trunk reads the table and briefs each suit; a small shared head scores each legal card from that brief.
+
+    A network of your own takes the same first three arguments, has `summary_size`, and returns the same pair.
+    """
+
+    def __init__(
+        self,
+        table_features: int,
+        score_features: int,
+        card_features: int,
+        width: int = 128,
+        depth: int = 2,
+        card_width: int = 48,
+    ) -> None:
+        super().__init__()
+        self.summary_size = width
+        self.trunk = Trunk(table_features, score_features, width, depth)
+        self.briefs = nn.Linear(width, 4 * card_width)
+        self.card = nn.Linear(card_features, card_width, bias=False)
+        self.mix = nn.Linear(card_width, card_width)
+        self.logit = nn.Linear(card_width, 1, bias=False)
+
+    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """A logit for each legal card, and a summary [decisions, summary_size] of each decision."""
+        summary = self.trunk(inputs.table, inputs.scores)
+        briefs = self.briefs(summary).view(-1, self.card.out_features)
+        brief_of_card = briefs.index_select(0, 4 * inputs.decision + inputs.card // RANKS)
+        hidden = torch.addmm(brief_of_card, inputs.cards, self.card.weight.T).relu_()
+        return self.logit(self.mix(hidden).relu_()).squeeze(1), summary
+
+
+class Policy(nn.Module):
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__()
+        self.spec = spec
+        table, scores, cards = input_sizes(spec.players)
+        build = CardNetwork if spec.name == BUILT_IN_NETWORK else import_named(spec.name)
+        try:
+            self.network = build(table, scores if spec.sees_scores else 0, cards, **spec.options)
+            summary_size = self.network.summary_size
+        except (TypeError, AttributeError) as error:
+            raise HeartsError(f"Cannot build the network {spec.name}: {error}") from error
+        self.own_points = nn.Linear(summary_size, 1)
+        self.holders = nn.Linear(summary_size, (spec.players - 1) * CARDS)
+
+    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """Logits [decisions, 52], with ILLEGAL_LOGIT for illegal cards, and the summaries."""
+        card_logits, summary = self.network(inputs)
+        logits = card_logits.new_full((inputs.table.shape[0] * CARDS,), ILLEGAL_LOGIT)
+        return logits.scatter(0, inputs.decision * CARDS + inputs.card, card_logits).view(-1, CARDS), summary
+
+    def expected_points(self, summary: Tensor) -> Tensor:
+        """What the seat expects to score in this hand, against players like itself."""
+        return self.own_points(summary).squeeze(1) * POINTS_PER_UNIT
+
+    def holder_logits(self, summary: Tensor) -> Tensor:
+        """[decisions, opponents clockwise, belief slot]: who holds each hidden card."""
+        return self.holders(summary).view(-1, self.spec.players - 1, CARDS)
