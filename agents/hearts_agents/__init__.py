@@ -2,6 +2,7 @@
 
 from hearts_agents.agent import Agent, AgentError
 from hearts_agents.arena.evaluation import evaluate
+from hearts_agents.arena.round_robin import ladder
 from hearts_agents.loading import load
 
-__all__ = ["Agent", "AgentError", "evaluate", "load"]
+__all__ = ["Agent", "AgentError", "evaluate", "ladder", "load"]

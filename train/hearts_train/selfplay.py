@@ -14,6 +14,7 @@ from hearts_env.engine.dealing import deal_all
 from hearts_env.engine.rng import derive_seed, new_streams
 from hearts_env.engine.scoring import GOES_ON, settle
 from hearts_env.engine.table import CYCLE_POSITION, HANDS_PLAYED, SCORE, TAKEN, Tables, new_tables
+from hearts_env.errors import real_number, whole_number
 from hearts_train.config import Config
 from hearts_train.league import League
 from hearts_train.ppo import Learner
@@ -34,6 +35,12 @@ class Progress:
     core_seconds: float = 0.0
     milestones: int = 0
     league_margins: list[float] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for name in ("updates", "hands", "decisions", "milestones"):
+            whole_number(name, getattr(self, name), 0)
+        for number in (self.seconds, self.core_seconds, *self.league_margins):
+            real_number("A time or margin", number, -1e15, 1e15)
 
     def fraction(self, config: Config) -> float:
         """How much of the budget is spent."""
@@ -83,6 +90,11 @@ class SelfPlay:
         progress.decisions += int(decided)
         metrics = {name: total / self.ranks.size for name, total in zip(means, totals, strict=True)}
         return metrics | {"learning_rate": learning_rate, "entropy_weight": entropy_weight} | self.league.metrics()
+
+    def warm_up(self) -> None:
+        """Compile the kernels, on a throwaway run."""
+        config = self.config.updated({"tables": 4, "minibatches": 1, "league_share": 0.0})
+        SelfPlay(config, self.learner.policy.spec, Ranks(self.ranks.device)).update()
 
     def _deal(self, streams: np.ndarray) -> Tables:
         tables = new_tables(self.config.rules, streams)

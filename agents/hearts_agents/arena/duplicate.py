@@ -29,6 +29,10 @@ def lineups(players: int) -> list[str]:
     return [*(f"{ours}v{players - ours}" for ours in range(1, players)), "all"]
 
 
+def default_lineup(players: int) -> str:
+    return f"{players // 2}v{players - players // 2}"
+
+
 def seatings(lineup: str, players: int) -> Seating:
     """Every way to seat the lineup: AGENT or OPPONENT in each seat."""
     one_of(f"lineup for {players} players", lineup, lineups(players))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from hearts_agents.agent import Agent
-from hearts_agents.arena.duplicate import AGENT, Match, seatings
+from hearts_agents.arena.duplicate import AGENT, Match, default_lineup, seatings
 from hearts_agents.arena.results import Comparison, Evaluation, Result, Tally
 from hearts_agents.arena.statistics import Mean
 from hearts_agents.arena.workers import play_blocks, worker_count
@@ -48,7 +48,7 @@ def evaluate(
     `on_progress` gets the opponent's name and the deals done.
     """
     rules = as_rules(rules)
-    lineup = f"{rules.players // 2}v{rules.players - rules.players // 2}" if lineup is None else lineup
+    lineup = lineup or default_lineup(rules.players)
     even_win_rate = float((seatings(lineup, rules.players) == AGENT).mean())
     whole_games = one_of("episode", episode, ("hand", "game")) == "game"
     seed = whole_number("seed", seed, 0)

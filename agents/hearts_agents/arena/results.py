@@ -2,8 +2,10 @@
 
 import dataclasses
 import math
+import os
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from hearts_agents.arena.behaviour import BEHAVIOURS
 from hearts_agents.arena.duplicate import AGENT, OPPONENT, Block
 from hearts_agents.arena.statistics import Interval, Mean
+from hearts_agents.files import write_atomically
 from hearts_env.rules import DIRECTIONS
 
 
@@ -71,6 +74,16 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         return plain(dataclasses.asdict(self))
+
+    def write_csv(self, path: str | os.PathLike[str]) -> None:
+        from hearts_agents.arena.reports import as_csv
+
+        write_atomically(Path(path), as_csv(self))
+
+    def write_html(self, path: str | os.PathLike[str]) -> None:
+        from hearts_agents.arena.reports import as_html
+
+        write_atomically(Path(path), as_html(self))
 
 
 def plain(value: Any) -> Any:

@@ -34,13 +34,15 @@ def choose_card(table: Table, weights: Weights) -> int:
         return lowest(legal)
     if _can_drop_queen(table):
         return QUEEN_OF_SPADES
-    if hand_allows_shot(table, weights) and (card := shoot(table)) != NO_CARD:
+    card = shoot(table) if hand_allows_shot(table, weights) else NO_CARD
+    if card != NO_CARD:
         return card
     if table[PHASE] == PASSING:
         return choose_pass(table, weights)
     shooter = sole_taker(table)
     level = threat(table, shooter, weights)
-    if level >= weights.threat_level and (card := stop_moon(table, shooter)) != NO_CARD:
+    card = stop_moon(table, shooter) if level >= weights.threat_level else NO_CARD
+    if card != NO_CARD:
         return card
     if table[LED] == 0:
         return choose_lead(table, weights)

@@ -142,7 +142,8 @@ def _chase_jack(table: Table, legal: int) -> int:
 @kernel
 def choose_follow(table: Table, weights: Weights) -> int:
     legal, hidden, to_come = table[LEGAL], hidden_cards(table), still_to_play(table)
-    if catchers := _chase_jack(table, legal):
+    catchers = _chase_jack(table, legal)
+    if catchers:
         return highest(catchers)
     legal = prefer(legal, ~QUEEN)  # choose_card has already dropped her if she could go
     if table[LED] == ALL_DIAMONDS and (legal & below(table[TOP]) & ~_jack_catchers(table) or not table[TRICK] & QUEEN):
@@ -206,6 +207,7 @@ def choose_discard(table: Table, keep_stopper: bool, weights: Weights) -> int:
     best, best_urge = lowest(legal), _NEVER
     for suit in range(4):
         held = legal & suit_cards(suit)
-        if held and (urge := _urge_to_discard(table, held, suit, weights)) > best_urge:
+        urge = _urge_to_discard(table, held, suit, weights) if held else _NEVER
+        if urge > best_urge:
             best, best_urge = highest(held), urge
     return best

@@ -1,0 +1,50 @@
+"""The `hearts` command. Each subcommand's module imports only click at the top, which keeps `--help` instant."""
+
+import importlib
+import warnings
+from typing import Any
+
+import click
+
+# The module in this package that defines each command, as `<name>_command`.
+_COMMANDS = {
+    "train": "training",
+    "eval": "evaluation",
+    "ladder": "evaluation",
+    "exploit": "training",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Report bad input in a line, without a traceback."""
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{where}{error.strerror or error}") from error
+        except MemoryError as error:
+            raise click.ClickException(f"Out of memory. {error}") from error
+        except ValueError as error:
+            from hearts_env.errors import HeartsError
+
+            if isinstance(error, HeartsError):
+                raise click.ClickException(str(error)) from error
+            raise
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="hearts-env")
+def main() -> None:
+    """Train, evaluate and play Hearts agents."""
+
+
+for _name, _module in _COMMANDS.items():
+    main.add_command(getattr(importlib.import_module(f"{__name__}.{_module}"), f"{_name}_command"), _name)
