@@ -1,0 +1,32 @@
+import os
+
+import pytest
+
+# Tests run side by side, one per core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def tiny_config():
+    from hearts_train import Config
+
+    return Config(
+        hands=64,
+        tables=16,
+        minibatches=2,
+        threads=1,
+        network_options={"width": 8, "card_width": 4},
+        critic_width=8,
+        eval_opponents=("duck",),
+        eval_deals=4,
+        milestones=2,
+    )
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tiny_config, tmp_path_factory):
+    """A finished run with two checkpoints. Copy it before changing it."""
+    from hearts_train import train
+
+    return train(tiny_config, tmp_path_factory.mktemp("runs") / "tiny").path

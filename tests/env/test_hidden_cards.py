@@ -1,0 +1,143 @@
+import collections
+import dataclasses
+import itertools
+import random
+
+import numpy as np
+import pytest
+from helpers import cards, random_position, rigged, suit_of
+from referee import Referee
+from scipy.stats import chisquare
+
+import hearts_env
+from hearts_env import Encoding, HeartsError, Rules, sample_games
+from hearts_env.engine.hidden import sample_worlds
+from hearts_env.engine.rng import new_streams
+from hearts_env.engine.table import HAND
+from hearts_env.observations import ENCODINGS
+from hearts_env.view import table_of
+
+
+def plays_are_legal(view, hands):
+    """Whether the referee allows the view's plays, if the seats now hold `hands`."""
+    dealt = [[*hand, *(card for by, card in view.plays if by == seat)] for seat, hand in enumerate(hands)]
+    referee = Referee(view.rules, dealt, "hold")
+    for seat, card in view.plays:
+        if seat != referee.turn or card not in referee.legal():
+            return False
+        referee.play(card)
+    return True
+
+
+def moves_of(game):
+    """A deal and moves that lead to `game`."""
+    views = [game.view(seat) for seat in range(game.rules.players)]
+    deal = [
+        sorted({*view.hand, *view.passed, *(card for by, card in view.plays if by == view.seat)} - {*view.received})
+        for view in views
+    ]
+    return deal, [card for view in views for card in view.passed] + [card for _, card in views[0].plays]
+
+
+def test_samples_are_real_games_that_look_like_the_view():
+    rng = random.Random(0)
+    for _ in range(300):
+        game = random_position(rng)
+        view = game.view(rng.choice([game.turn, rng.randrange(game.rules.players)]))
+        for sample in sample_games(view, 3, seed=1):
+            assert sample.view(view.seat) == view
+            deal, moves = moves_of(sample)
+            referee = Referee(game.rules, deal, view.pass_direction)
+            for card in moves:
+                referee.play(card)
+            assert (sample.turn, list(sample.legal)) == (referee.turn, referee.legal())
+
+
+def test_samples_are_uniform_over_exactly_the_deals_that_fit():
+    rng, p_values = random.Random(2), []
+    while len(p_values) < 12:
+        game = random_position(rng, moves=0)
+        while sum(map(len, game.hands)) - len(game.hands[game.turn]) > 6:
+            game.play(rng.choice(game.legal))
+        view, n = game.view(), game.rules.players
+        others = [seat for seat in range(n) if seat != view.seat]
+        receiver = (view.seat + {"hold": 0, "left": 1, "across": 2, "right": -1}[view.pass_direction]) % n
+        hidden = [card for seat in others for card in game.hands[seat]]
+        fitting = set()
+        for holders in set(itertools.permutations([seat for seat in others for _ in game.hands[seat]])):
+            hands = [tuple(sorted(c for c, by in zip(hidden, holders, strict=True) if by == seat)) for seat in range(n)]
+            hands[view.seat] = view.hand
+            if set(view.passed) & set(hidden) <= set(hands[receiver]) and plays_are_legal(view, hands):
+                fitting.add(tuple(hands))
+        drawn = collections.Counter(sample.hands for sample in sample_games(view, 40 * len(fitting), seed=0))
+        assert drawn.keys() == fitting
+        if len(fitting) > 1:
+            p_values.append(chisquare(list(drawn.values())).pvalue)
+    assert min(p_values) > 0.001
+
+
+def test_the_rules_reveal_a_hand_of_point_cards():
+    points = suit_of("H", "3456789TJQKA") + " QS"
+    view = rigged(["2C", points, "2H"], "2C 3H").view(2)
+    assert {sample.hands[1] for sample in sample_games(view, 50, seed=0)} == {tuple(cards(points)[1:])}
+
+
+def test_an_early_heart_lead_reveals_a_hand_of_hearts():
+    view = rigged(["2C", "AC " + suit_of("H", "3456789TJQKA"), "3C 2H", "4C"], "2C AC 3C 4C 3H").view(2)
+    assert all(card // 13 == 2 for sample in sample_games(view, 50, seed=0) for card in sample.hands[1])
+
+
+def test_beliefs_weigh_the_draw():
+    view = rigged(["2C", "QS"]).view(0)
+    beliefs = np.ones((4, 52))
+    beliefs[1, 49] = 6
+    worlds = sample_worlds(table_of(view), 0, 4000, new_streams(0, 1), beliefs)
+    assert (worlds[:, HAND + 1] >> 49 & 1).mean() == pytest.approx(6 / 8, abs=0.025)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"seat": 4},
+        {"hand": (0, 1, 99)},
+        {"hand": (0,)},
+        {"legal": (51,)},
+        {"plays": ((9, 0),)},
+        {"plays": ((0, 5), (1, 5))},
+        {"passed": (30,)},
+        {"passing": True},
+        {"scores": (0,)},
+        {"pass_direction": "up"},
+    ],
+)
+def test_an_impossible_view_never_reaches_a_kernel(change):
+    with pytest.raises(HeartsError):
+        sample_games(dataclasses.replace(rigged([suit_of("C")]).view(0), **change))
+
+
+@pytest.mark.parametrize("observation", ENCODINGS)
+def test_hidden_cards_change_no_observation_or_info(observation):
+    rng = random.Random(observation)
+    for trial in range(60):
+        game = random_position(rng, moves=rng.randrange(12) if trial % 2 else None)
+        view = game.view(rng.choice([game.turn, rng.randrange(game.rules.players)]))
+        seen = []
+        for world in (game, *sample_games(view, 2, seed=trial)):
+            deal, moves = moves_of(world)
+            env = hearts_env.env(game.rules, observation=observation)
+            env.reset(seed=trial, options={"deal": deal, "pass_direction": view.pass_direction, "scores": view.scores})
+            for card in moves:
+                env.step(card)
+            seen.append({**env.observe(f"player_{view.seat}"), **env.infos[f"player_{view.seat}"]})
+        for other in seen[1:]:
+            np.testing.assert_equal(other, seen[0])
+        np.testing.assert_equal(Encoding(observation, game.rules)(view), seen[0]["observation"])
+
+
+def test_incoming_cards_stay_hidden_until_all_have_passed():
+    game = hearts_env.Game(Rules(), 0, pass_direction="left")
+    for _ in range(11):
+        game.play(game.legal[0])
+        assert not any(game.view(seat).received for seat in range(4))
+    game.play(game.legal[0])
+    assert game.view(1).received == game.view(0).passed
