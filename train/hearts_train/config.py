@@ -43,7 +43,7 @@ class Config:
     tables: int = _between(512, 1, 1 << 18)  # hands per update and process
     minibatches: int = _between(8, 1, 4096)
     epochs: int = _between(1, 1, 100)
-    learning_rate: float = _between(2e-3, 0.0, 1.0)
+    learning_rate: float = _between(6e-3, 0.0, 1.0)
     weight_decay: float = _between(0.0, 0.0, 1.0)
     trace_decay: float = _between(0.85, 0.0, 1.0)  # the lambda of the lambda-returns
     clip: float = _between(0.2, 1e-3, 10.0)

@@ -32,14 +32,14 @@ class Progress:
     hands: int = 0
     decisions: int = 0
     seconds: float = 0.0
-    core_seconds: float = 0.0
+    cpu_seconds: float = 0.0
     milestones: int = 0
     league_margins: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         for name in ("updates", "hands", "decisions", "milestones"):
             whole_number(name, getattr(self, name), 0)
-        for number in (self.seconds, self.core_seconds, *self.league_margins):
+        for number in (self.seconds, self.cpu_seconds, *self.league_margins):
             real_number("A time or margin", number, -1e15, 1e15)
 
     def fraction(self, config: Config) -> float:

@@ -59,7 +59,7 @@ def train(
         recorder = _Recorder(run, folder, stack)
         ranks.from_writer(recorder.begin)
         try:
-            _loop(run, recorder, stack.enter_context(_stop_requests()), on_update, threads * ranks.size)
+            _loop(run, recorder, stack.enter_context(_stop_requests()), on_update)
         except DivergedError as error:
             saved = run_checkpoints(folder.path)
             kept = f"The last good checkpoint is {saved[-1]}." if saved else "No checkpoint had been saved yet."
@@ -67,20 +67,18 @@ def train(
     return Outcome(folder.path, run.progress.fraction(config) == 1, run.progress.hands, run.progress.seconds)
 
 
-def _loop(
-    run: SelfPlay, recorder: "_Recorder", stop: threading.Event, on_update: UpdateCallback | None, cores: int
-) -> None:
+def _loop(run: SelfPlay, recorder: "_Recorder", stop: threading.Event, on_update: UpdateCallback | None) -> None:
     config, ranks, progress = run.config, run.ranks, run.progress
     run.warm_up()  # compiling is not charged to the budget
-    clock, saved_at, stopping = time.perf_counter(), progress.seconds, False
+    clock, cpu_clock, saved_at, stopping = time.perf_counter(), time.process_time(), progress.seconds, False
     while progress.fraction(config) < 1 and not stopping:
         metrics = run.update()
         # The first rank's clock decides for all, and any rank may ask to stop.
-        now = time.perf_counter()
-        seconds, stopping = ranks.total([(now - clock) * ranks.writes, stop.is_set()]).tolist()
-        clock = now
-        progress.seconds += seconds
-        progress.core_seconds += seconds * cores
+        now, cpu_now = time.perf_counter(), time.process_time()
+        spent = ranks.total([(now - clock) * ranks.writes, cpu_now - cpu_clock, stop.is_set()])
+        clock, cpu_clock, stopping = now, cpu_now, bool(spent[2])
+        progress.seconds += float(spent[0])
+        progress.cpu_seconds += float(spent[1])
         reached = int(progress.fraction(config) * config.milestones)
         milestone, progress.milestones = reached != progress.milestones or progress.fraction(config) == 1, reached
         row = {

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+import torch
+from helpers import rigged
+
+from hearts_agents import evaluate, load
+from hearts_agents.neural.inputs import belief_slot, inputs_of
+from hearts_env import BatchEnv, Encoding, Game
+from hearts_env.engine.moves import unseen
+from hearts_env.engine.rng import new_streams
+from hearts_env.engine.table import LEGAL, TURN
+from hearts_train import Config, train
+from hearts_train.advantages import advantages_of, lambda_returns
+from hearts_train.critic import NOT_HIDDEN, hidden_holders
+from hearts_train.ppo import POINTS_PER_WIN, Batch
+from hearts_train.ranks import Ranks
+from hearts_train.rollout import LEARNER, Decisions, play_hands
+from hearts_train.soap import Soap
+from hearts_train.starting import new_run
+
+CPU = Ranks(torch.device("cpu"))
+
+
+def test_advantages_equal_values_worked_out_by_hand():
+    # At table 0, seat 0 acts twice in a row and then seat 1; a decision of table 1 falls in between.
+    table, seat = np.array([0, 1, 0, 0]), np.array([0, 1, 0, 1])
+    values = np.array([[1, -1], [5, 6], [2, -2], [4, -4]], np.float32)
+    rewards = np.array([[8, -8], [-3, 3]], np.float32)
+    returns = lambda_returns(table, values, rewards, 0.5)
+    # Last: 8. Before it: (4 + 8) / 2 = 6. First: (2 + 6) / 2 = 4.
+    assert returns.tolist() == [[4, -4], [-3, 3], [6, -6], [8, -8]]
+    assert advantages_of(seat, values, returns).tolist() == [3, -3, 4, -4]
+    assert lambda_returns(table, values, rewards, 1.0).tolist() == rewards[table].tolist()
+    assert lambda_returns(table, values, rewards, 0.0)[:, 0].tolist() == [2, -3, 4, 8]
+
+
+def test_gradients_are_finite_with_one_legal_card(tiny_config):
+    learner, zero = new_run(tiny_config, CPU).learner, np.zeros(1, np.int64)
+    forced = Decisions(rigged(["2C"]).table[None], zero, zero, np.zeros(1, np.float32))
+    batch = Batch(forced, np.ones((1, 4), bool), np.ones((1, 4), np.float32), *np.ones((2, 1), np.float32))
+    loss, parts = learner.loss(batch, zero, entropy_weight=1.0)
+    loss.backward()
+    assert (parts["entropy"], parts["approx_kl"]) == (0, 0)
+    assert all(parameter.grad.isfinite().all() for parameter in learner.parameters())
+
+
+def test_the_policy_gets_the_cards_observation_and_no_hidden_card():
+    game = Game(seed=0, scores=[3, 50, 90, 20])
+    encoding = Encoding("cards")
+    while not game.hand_over:
+        inputs, observation = inputs_of(game.table[None]), encoding(game.view())
+        split = encoding.slices["cards"].start
+        assert torch.cat([inputs.table, inputs.scores], 1)[0].tolist() == observation[:split].tolist()
+        assert inputs.cards.tolist() == observation[split:].reshape(52, -1)[list(game.legal)].tolist()
+        game.play(game.legal[-1])
+
+
+def test_belief_targets_name_the_holder_of_each_hidden_card():
+    game = Game(seed=1)
+    for _ in range(33):
+        game.play(game.legal[0])
+    holders, hidden = hidden_holders(game.table[None])[0], unseen(game.table, game.turn)
+    for place in range(3):
+        assert {holders[belief_slot(hidden, card)] for card in game.hands[(game.turn + place + 1) % 4]} == {place}
+    assert (holders != NOT_HIDDEN).sum() == hidden.bit_count()
+
+
+def test_only_the_learners_real_choices_are_trained_on(tiny_config):
+    run = new_run(tiny_config.updated({"league_share": 0.5}), CPU)
+    batch = BatchEnv(2000, seed=0)
+    batch.reset()
+    seating = run.league.seat(2000, np.random.default_rng(0))
+    assert (seating != LEARNER).mean() == pytest.approx(0.5, abs=0.02)
+    assert (seating == LEARNER).any(1).all()
+    decisions = play_hands(run.learner.policy, batch._tables, seating, run.league.players, run.config.rules, new_streams(0, 1))
+    assert (seating[decisions.table, decisions.states[:, TURN]] == LEARNER).all()
+    assert min(int(legal).bit_count() for legal in decisions.states[:, LEGAL]) == 2
+    assert (decisions.states[:, LEGAL] >> decisions.cards & 1).all()
+
+
+def test_the_league_favours_opponents_that_beat_the_learner(tiny_config):
+    run = new_run(tiny_config.updated({"league_share": 0.5, "league_agents": ["random", "expert"], "league_snapshots": 0}), CPU)
+    for _ in range(12):
+        run.update()
+    random_share, expert_share = run.league.weights()
+    assert expert_share > 0.8
+    assert random_share >= 0.1
+
+
+def test_win_rewards_add_up_to_the_win_less_the_first_chance(tiny_config):
+    learner = new_run(tiny_config.updated({"episode": "game", "reward": "win"}), CPU).learner
+    game, total = Game(seed=0), np.zeros(4)
+    while not game.over:
+        game.next_hand() if game.hand_over else game.play(game.legal[0])
+        total += learner.rewards(game.table[None])[0] if game.hand_over else 0
+    won = np.isin(range(4), game.winners) / len(game.winners)
+    assert total / POINTS_PER_WIN == pytest.approx(won - 0.25, abs=1e-5)
+
+
+def test_soap_is_adam_on_vectors_and_beats_it_on_correlated_inputs():
+    generator = torch.Generator().manual_seed(0)
+    inputs = torch.randn(256, 12, generator=generator) * torch.logspace(0, -2, 12) @ torch.randn(12, 12, generator=generator)
+    targets, results = inputs @ torch.randn(12, 5, generator=generator), []
+    for build in (lambda both: Soap(both, 0.2), lambda both: torch.optim.Adam(both, 0.2, (0.9, 0.99))):
+        matrix, vector = torch.zeros(12, 5, requires_grad=True), torch.ones(3, requires_grad=True)
+        optimiser = build([matrix, vector])
+        for step in range(200):
+            optimiser.zero_grad()
+            optimiser.param_groups[0]["lr"] = 0.2 * (1 - step / 200)
+            error = (inputs @ matrix - targets).square().mean()
+            (error + (vector - 9).square().sum()).backward()
+            optimiser.step()
+        results.append((error.item(), vector.tolist()))
+    assert results[0][0] < results[1][0] / 3
+    assert results[0][1] == pytest.approx(results[1][1], abs=1e-4)
+
+
+def test_a_short_run_beats_random(tmp_path):
+    train(Config(hands=3072, tables=128, minibatches=4, threads=1, eval_opponents=(), milestones=1), tmp_path)
+    assert evaluate(load(tmp_path), "random", deals=100).results[0].margin_ci[0] > 3

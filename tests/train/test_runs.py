@@ -1,0 +1,182 @@
+import json
+import os
+import shutil
+import signal
+import struct
+import tomllib
+
+import pytest
+import torch
+from helpers import hearts
+from tensorboardX.proto.event_pb2 import Event
+
+from hearts_agents import load
+from hearts_agents.neural.checkpoint import open_checkpoint, run_checkpoints
+from hearts_env import Game, HeartsError
+from hearts_train import Config, read_metrics, train
+from hearts_train.config import read_settings
+
+GAMES = {"episode": "game", "reward": "win", "rules": "standard:target_score=30"}
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".lock"}
+
+
+def untimed_metrics(run):
+    return [{key: value for key, value in row.items() if key != "seconds"} for row in read_metrics(run)]
+
+
+@pytest.fixture
+def config_file(tiny_config, tmp_path):
+    (tmp_path / "tiny.toml").write_text(tiny_config.to_toml())
+    return tmp_path / "tiny.toml"
+
+
+def test_the_run_folder(tiny_run, tiny_config):
+    assert Config().updated(read_settings(tiny_run / "config.toml")) == tiny_config
+    rows = read_metrics(tiny_run)
+    assert [row["hands"] for row in rows] == [16, 32, 48, 64]
+    assert ["margin/duck" in row for row in rows] == [False, True, False, True]
+    assert [folder.name for folder in run_checkpoints(tiny_run)] == ["0000002", "0000004"]
+    assert {path.suffix for path in tiny_run.glob("checkpoints/*/*")} == {".json", ".safetensors"}
+    assert (tiny_run / "curves.png").read_bytes().startswith(b"\x89PNG")
+    data, events = next(tiny_run.glob("tensorboard/*tfevents*")).read_bytes(), []
+    while data:
+        (size,) = struct.unpack("<Q", data[:8])
+        events.append(Event.FromString(data[12 : 12 + size]))
+        data = data[16 + size :]
+    logged = {event.step: value.simple_value for event in events for value in event.summary.value if value.tag == "entropy"}
+    assert logged == pytest.approx({row["hands"]: row["entropy"] for row in rows})
+
+
+@pytest.mark.parametrize("changes", [{}, {"league_share": 0.4, "league_agents": ["expert:noise=0.2"]}, GAMES])
+def test_2n_updates_equal_n_then_resume_then_n(tiny_config, tmp_path, changes):
+    config = tiny_config.updated({"hands": 160, "milestones": 1, **changes})
+    train(config, tmp_path / "whole")
+    assert not train(config, tmp_path / "halves", on_update=lambda spent, row: row["update"] == 5).finished
+    assert train(config, tmp_path / "halves", resume=True).finished
+    assert open_checkpoint(tmp_path / "halves").digests == open_checkpoint(tmp_path / "whole").digests
+    assert untimed_metrics(tmp_path / "halves") == untimed_metrics(tmp_path / "whole")
+    assert len(run_checkpoints(tmp_path / "halves")) == 1
+
+
+def test_another_seed_gives_another_run(tiny_config, tiny_run, tmp_path):
+    train(tiny_config.updated({"seed": 1}), tmp_path)
+    assert open_checkpoint(tmp_path).digests != open_checkpoint(tiny_run).digests
+
+
+def test_ctrl_c_saves_the_update_in_progress(tiny_config, tmp_path):
+    handler = signal.getsignal(signal.SIGINT)
+
+    def interrupt(spent, row):
+        if row["update"] == 2:
+            os.kill(os.getpid(), signal.SIGINT)
+
+    outcome = train(tiny_config.updated({"hands": 1600}), tmp_path, on_update=interrupt)
+    assert not outcome.finished
+    assert open_checkpoint(tmp_path).training["progress"]["hands"] == outcome.hands == read_metrics(tmp_path)[-1]["hands"]
+    assert signal.getsignal(signal.SIGINT) == handler
+
+
+def test_the_command_trains_and_prints_results(config_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = hearts("train", config_file, "--minutes", 0.005, "--set", "clip=0.3", "--seed", 4, "--deals", 2)
+    assert "heuristic" in done.stdout
+    saved = tomllib.loads((tmp_path / "runs/run-1/config.toml").read_text())
+    assert (saved["minutes"], saved["clip"], saved["seed"], "hands" in saved) == (0.005, 0.3, 4, False)
+    updates = len(read_metrics("runs/run-1"))
+    assert hearts("train", "--resume", "--hands", 16 * (updates + 2), "--deals", 0).exit_code == 0
+    assert len(read_metrics("runs/run-1")) == updates + 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [([], "--resume"), (["--resume", "--seed", 9], "another seed"), (["--resume", "--rules", "omnibus"], "another rules")],
+)
+def test_an_existing_run_is_never_overwritten(tiny_run, arguments, cause):
+    before = contents(tiny_run)
+    failed = hearts("train", "--out", tiny_run, *arguments)
+    assert failed.exit_code == 1
+    assert cause in failed.stderr
+    assert contents(tiny_run) == before
+
+
+def test_a_damaged_run_is_left_untouched(tiny_run, tmp_path):
+    run = shutil.copytree(tiny_run, tmp_path / "run")
+    (run_checkpoints(run)[-1] / "trainer.safetensors").write_bytes(b"cut")
+    before = contents(run)
+    assert "trainer.safetensors is damaged" in hearts("train", "--resume", "--out", run).stderr
+    assert contents(run) == before
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("learnin_rate = 0.1", "Did you mean 'learning_rate'"),
+        ("[rules]\njack_bonu = true", "Did you mean 'jack_bonus'"),
+        ("tables = 'many'", "whole number"),
+        ("tables = 99999999999", "262,144"),
+        ("minutes = nan", "minutes"),
+        ("minutes = 1\nhands = 1", "not both"),
+        ("reward = 'win'", "game"),
+        ("league_share = 0.8", "at most 0.75"),
+        ("eval_opponents = ['exprt']", "Did you mean"),
+        ("device = 'cuda:99'", "not available"),
+        ("device = 'gpu'", "Unknown device"),
+        ("init = 'nowhere'", "no checkpoint"),
+        ("[network_options]\nwidht = 3", "Did you mean 'width'"),
+        ("seed = ", "not valid TOML"),
+        ("seed = " + "[" * 5000, "not valid TOML"),
+    ],
+)
+def test_a_bad_config_names_the_cause_and_writes_nothing(tmp_path, text, cause):
+    (tmp_path / "bad.toml").write_text(text)
+    failed = hearts("train", tmp_path / "bad.toml", "--out", tmp_path / "run")
+    assert failed.exit_code == 1
+    assert cause in failed.stderr
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_configs_as_windows_saves_them(tmp_path, encoding):
+    (tmp_path / "c.toml").write_bytes("# é\r\nhands = 1e6\r\nrules = 'classic'\r\n".encode(encoding))
+    assert Config().updated(read_settings(tmp_path / "c.toml")) == Config(hands=1_000_000, rules="classic")
+
+
+@pytest.mark.parametrize("rules", ["omnibus:players=3", "strict:players=5"])
+def test_fine_tuning_for_another_player_count(tiny_config, tiny_run, tmp_path, rules):
+    train(tiny_config.updated({"rules": rules, "init": str(tiny_run), "learning_rate": 0.0}), tmp_path)
+    view = Game(rules).view()
+    assert load(tmp_path).act(view) in view.legal
+    assert torch.equal(load(tmp_path).policy.network.mix.weight, load(tiny_run).policy.network.mix.weight)
+
+
+def test_fine_tuning_on_games_starts_as_the_same_player_and_learns_to_see_scores(tiny_config, tiny_run, tmp_path):
+    view = Game(GAMES["rules"], 0, scores=[0, 25, 10, 3]).view()
+    train(tiny_config.updated({**GAMES, "init": str(tiny_run), "learning_rate": 0.0}), tmp_path / "frozen")
+    assert load(tmp_path / "frozen").probabilities(view) == load(tiny_run).probabilities(view)
+    train(tiny_config.updated({**GAMES, "init": str(tiny_run)}), tmp_path / "tuned")
+    assert load(tmp_path / "tuned").probabilities(view) != load(f"{tmp_path}/tuned:blind=true").probabilities(view)
+
+
+def test_a_users_own_network(tiny_config, tmp_path):
+    config = tiny_config.updated({"network": "user_network:Linear", "network_options": {"summary": 3}})
+    train(config, tmp_path, on_update=lambda *_: True)
+    train(config, tmp_path, resume=True)
+    with pytest.raises(HeartsError, match="trust=true"):
+        load(tmp_path)
+    assert load(f"{tmp_path}:trust=true").policy.network.summary_size == 3
+
+
+def test_exploit_starts_from_a_copy_and_plays_one_against_three(tiny_run, tmp_path):
+    done = hearts("exploit", tiny_run, "--minutes", 0.001, "--deals", 4, "--out", tmp_path, "--threads", 1, "--json")
+    printed = json.loads(done.stdout)
+    assert (printed["lineup"], printed["results"][0]["opponent"]) == ("1v3", str(tiny_run))
+    assert open_checkpoint(tmp_path).network == open_checkpoint(tiny_run).network
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_training_on_cuda_resumes_on_the_cpu(tiny_config, tmp_path):
+    train(tiny_config.updated({**GAMES, "device": "cuda", "league_share": 0.3}), tmp_path, on_update=lambda *_: True)
+    assert train(tiny_config.updated({**GAMES, "league_share": 0.3}), tmp_path, resume=True).finished
