@@ -25,6 +25,9 @@ from hearts_env.engine.table import CYCLE_POSITION, new_tables
 TUNING_STREAM = 300  # deals that no evaluation uses
 TRIALS_PER_STEP = 16
 DEALS_PER_TRIAL = 768
+# Left alone, self-play gives up tactics that people expect, as its opponents do not punish their absence.
+CEILINGS = {"queen_guards": 4.0, "top_spade_guards": 5.0, "threat_level": 7.0, "watch_level": 6.0}
+FLOORS = {"threat_queen": 3.0, "threat_per_trick": 0.3, "discard_danger": 2.0}
 Vector = NDArray[np.float64]
 
 
@@ -53,6 +56,7 @@ def main(opponents: tuple[str, ...], minutes: float, seed: int) -> None:
     start = dataclasses.asdict(Tuning())
     weights = np.array(list(start.values()))
     scale = 0.25 * np.abs(weights) + np.where(np.abs(weights) < 0.5, 0.06, 0.4)
+    low, high = ([limits.get(name, sign * np.inf) for name in start] for limits, sign in ((FLOORS, -1), (CEILINGS, 1)))
     others = [load(name, seed) for name in ("shooter", *opponents)]
     rng = np.random.default_rng(seed)
     margin(weights, others[0], seed)  # compiles
@@ -63,7 +67,7 @@ def main(opponents: tuple[str, ...], minutes: float, seed: int) -> None:
             direction, deals = rng.standard_normal(len(weights)), int(rng.integers(2**62))
             up, down = (margin(weights + sign * scale * direction, pool[trial % len(pool)], deals) for sign in (1, -1))
             step += (up - down) * direction
-        weights = weights + (1 - spent) * 2 * scale * step / TRIALS_PER_STEP
+        weights = np.clip(weights + (1 - spent) * 1.5 * scale * step / TRIALS_PER_STEP, low, high)
     for name, weight in zip(start, weights, strict=True):
         click.echo(f"{name}: float = {weight:.2f}")
 

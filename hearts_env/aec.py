@@ -1,6 +1,5 @@
 """The PettingZoo AEC environment."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -14,15 +13,15 @@ from hearts_env.cards import CARDS, card_number
 from hearts_env.engine.dealing import next_episode, next_hand
 from hearts_env.engine.scoring import FINISHED, GOES_ON, TRUNCATED
 from hearts_env.engine.table import LEGAL, SCORE, TURN, Table
-from hearts_env.errors import HeartsError, brief, nearest, one_of, unknown
+from hearts_env.errors import HeartsError, brief, nearest, unknown
 from hearts_env.game import Game, arrange, first_table
-from hearts_env.illegal import FORFEIT_NOTICE, illegal_move
 from hearts_env.observations.encoding import Encoder, Encoding, action_mask
 from hearts_env.observations.layout import size_of, slices_of
 from hearts_env.observations.plain import state_shapes, write_state
 from hearts_env.render import RENDER_MODES, Renderer
 from hearts_env.rewards import HAND_GOES_ON, TRICK_PAID, Payer, RewardFunction, move_and_pay
 from hearts_env.rules import RulesLike, as_rules
+from hearts_env.umpire import Umpire
 from hearts_env.view import SeatView
 
 Observation = dict[str, NDArray[Any]]
@@ -54,8 +53,7 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
         self._payer = Payer(self.rules, episode, reward)
-        self._forfeits = one_of("on_illegal", on_illegal, ("raise", "forfeit")) == "forfeit"
-        self._warned = False
+        self._umpire = Umpire(self.rules, on_illegal)
         self._table: Table | None = None
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
@@ -74,7 +72,7 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        hands, pass_direction, scores = _read_options(options)
+        hands, pass_direction, scores = read_reset_options(options)
         if seed is not None or self._table is None:
             table = first_table(self.rules, seed)
         else:
@@ -192,12 +190,7 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         self.truncations = dict.fromkeys(self.agents, status == TRUNCATED)
 
     def _refuse(self, table: Table, card: int) -> None:
-        error = illegal_move(self._game().view(), card)
-        if not self._forfeits:
-            raise error
-        if not self._warned:
-            self._warned = True
-            warnings.warn(f"{error} {FORFEIT_NOTICE}", stacklevel=3)
+        self._umpire.object_to(table, card)
         self._cumulative_rewards[self.agent_selection] = 0.0
         self._pay(self._payer.forfeit(table))
         self._end(FINISHED)
@@ -205,7 +198,7 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         self._give_turn(table)
 
 
-def _read_options(options: Mapping[str, Any] | None) -> list[Any]:
+def read_reset_options(options: Mapping[str, Any] | None) -> list[Any]:
     options = {} if options is None else options
     if not isinstance(options, Mapping):
         raise HeartsError(f"reset options must be a dict, not {brief(options)}.")

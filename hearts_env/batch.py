@@ -3,7 +3,6 @@
 import functools
 import itertools
 import os
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -11,23 +10,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from hearts_env.cards import CARDS
 from hearts_env.engine.dealing import deal_all, next_episode, next_hand
 from hearts_env.engine.jit import kernel
 from hearts_env.engine.rng import Streams, new_streams, random_card
 from hearts_env.engine.scoring import FINISHED, GOES_ON, TRUNCATED, hand_score
 from hearts_env.engine.sets import has
 from hearts_env.engine.table import CYCLE_POSITION, DEALER_STREAM, LEGAL, SCORE, TURN, Tables, new_tables
-from hearts_env.errors import HeartsError, one_of, whole_number
+from hearts_env.errors import HeartsError, whole_number
 from hearts_env.game import Game
-from hearts_env.illegal import FORFEIT_NOTICE, illegal_move
 from hearts_env.observations.encoding import Encoder, Encoding, Masks, Seats
 from hearts_env.observations.layout import Out, size_of
 from hearts_env.observations.plain import state_shapes, write_state
 from hearts_env.render import Renderer
 from hearts_env.rewards import HAND_GOES_ON, Payer, RewardFunction, move_and_pay
 from hearts_env.rules import RulesLike, as_rules
-from hearts_env.view import SeatView, view_of
+from hearts_env.umpire import Umpire, as_actions
+from hearts_env.view import SeatView
 
 MAX_TABLES = 1 << 20
 Integers = NDArray[np.int64]
@@ -42,15 +40,6 @@ class BatchStep(NamedTuple):
     rewards: NDArray[np.float32]  # [tables, seats]
     done: NDArray[np.bool_]
     truncated: NDArray[np.bool_]  # done, because a game reached the hand limit
-
-
-@kernel
-def first_illegal(tables: Tables, actions: Integers, start: int) -> int:
-    """The first row from `start` whose action is not a legal card, or -1."""
-    for row in range(start, len(tables)):
-        if not (0 <= actions[row] < CARDS and has(tables[row, LEGAL], actions[row])):
-            return row
-    return -1
 
 
 @kernel
@@ -122,8 +111,7 @@ class BatchEnv:
         self.rules = as_rules(rules)
         self.encoding = Encoding(observation, self.rules, dtype)
         self._payer = Payer(self.rules, episode, reward)
-        self._forfeits = one_of("on_illegal", on_illegal, ("raise", "forfeit")) == "forfeit"
-        self._warned = False
+        self._umpire = Umpire(self.rules, on_illegal)
         self._renderer = Renderer(render_mode)
         edges = np.linspace(0, self.num_tables, whole_number("threads", threads, 1, 1024) + 1).astype(int).tolist()
         self._shares = [slice(start, end) for start, end in itertools.pairwise(edges) if start < end]
@@ -153,9 +141,11 @@ class BatchEnv:
         return actions
 
     def step(self, actions: ArrayLike) -> BatchStep:
-        tables, cards = self._dealt(), self._as_actions(actions)
+        tables, cards = self._dealt(), as_actions(actions, self.num_tables)
         payer, rewards = self._payer, self._no_rewards()
-        forfeited = self._check(cards, rewards)
+        forfeited = self._umpire.forfeited_rows(tables, cards)
+        for row in forfeited:
+            rewards[row] = payer.forfeit(tables[row])
         before = tables[:, SCORE : SCORE + self.rules.players].copy() if payer.custom else None
         seats, statuses = np.empty(self.num_tables, np.int64), np.empty(self.num_tables, np.int8)
         totals = np.empty((self.num_tables, self.rules.players if payer.custom else 0), np.int64)
@@ -198,33 +188,6 @@ class BatchEnv:
 
     def _no_rewards(self) -> NDArray[np.float32]:
         return np.zeros((self.num_tables, self.rules.players), np.float32)
-
-    def _as_actions(self, actions: ArrayLike) -> Integers:
-        array = np.asarray(actions)
-        if array.shape != (self.num_tables,) or array.dtype.kind not in "iu":
-            raise HeartsError(
-                f"actions must be {self.num_tables} integers, one per table, not {array.dtype} of shape {array.shape}."
-            )
-        return np.ascontiguousarray(array, np.int64)
-
-    def _check(self, cards: Integers, rewards: NDArray[np.float32]) -> list[int]:
-        """Raise before any table moves, or pay the forfeits and return their rows."""
-        forfeited: list[int] = []
-        row = first_illegal(self._tables, cards, 0)
-        while row >= 0:
-            card = int(cards[row])
-            if not 0 <= card < CARDS:
-                raise HeartsError(f"Action {card} at table {row} is not a card: a card is a whole number from 0 to 51.")
-            if not (self._forfeits and self._warned):
-                error = illegal_move(self.view(row), card, f" at table {row}")
-                if not self._forfeits:
-                    raise error
-                self._warned = True
-                warnings.warn(f"{error} {FORFEIT_NOTICE}", stacklevel=3)
-            rewards[row] = self._payer.forfeit(self._tables[row])
-            forfeited.append(row)
-            row = first_illegal(self._tables, cards, row + 1)
-        return forfeited
 
     def _on_all_shares(self, work: Callable[[slice], None]) -> None:
         others = [_pool(os.getpid()).submit(work, rows) for rows in self._shares[1:]]

@@ -1,7 +1,7 @@
 """Cards and card sets. A card is `13 * suit + rank`; a set of cards is an int with one bit per card."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hearts_env.errors import HeartsError, brief
@@ -73,6 +73,21 @@ def parse_card(card: object) -> int:
     if number is None:
         raise HeartsError(f"{brief(card)} is not a card: write a rank and a suit, such as QS, 10H or 2♣.")
     return number
+
+
+def parse_cards(cards: Any, what: str) -> tuple[int, ...]:
+    """Cards from a list of numbers or names, or from names in one string."""
+    if isinstance(cards, str):
+        cards = cards.replace(",", " ").split()
+    elif isinstance(cards, bytes | Mapping) or not isinstance(cards, Iterable):
+        raise HeartsError(f"{what.capitalize()} must be a list of cards, not {brief(cards)}.")
+    parsed: list[int] = []
+    try:
+        for card in cards:
+            parsed.append(parse_card(card))
+    except HeartsError as error:
+        raise HeartsError(f"Card {len(parsed) + 1} of {what}: {error}") from None
+    return tuple(parsed)
 
 
 def card_set(cards: Iterable[int]) -> int:

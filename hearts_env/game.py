@@ -2,9 +2,8 @@
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
-from hearts_env.cards import card_name, card_names, card_number, cards_in, parse_card
+from hearts_env.cards import card_name, card_names, card_number, cards_in, parse_cards
 from hearts_env.engine.dealing import begin_hand, deal, next_hand
 from hearts_env.engine.hidden import sample_worlds
 from hearts_env.engine.moves import move
@@ -119,13 +118,18 @@ class Game:
         seat = self.turn if seat is None else whole_number("seat", seat, 0, self.rules.players - 1)
         return view_of(self.table, self.rules, seat)
 
-    def play(self, card: int) -> None:
-        """The seat on turn passes or plays `card`. An illegal card raises and changes nothing."""
+    def check(self, card: int) -> int:
+        """`card` as a plain int, or an error that says why the seat on turn cannot choose it."""
         card = card_number(card)
         if self.hand_over:
             raise HeartsError(f"Cannot play {card_name(card)}: the hand is over.")
         if not self.table[LEGAL] >> card & 1:
             raise illegal_move(self.view(), card)
+        return card
+
+    def play(self, card: int) -> None:
+        """The seat on turn passes or plays `card`. An illegal card raises and changes nothing."""
+        card = self.check(card)
         self._earlier.append(self.table.copy())
         move(self.table, card)
 
@@ -188,26 +192,19 @@ def arrange(table: Table, rules: Rules, hands: Deal | None, pass_direction: str 
     begin_hand(table)
 
 
-def _listed(items: Any, what: str) -> list[Any]:
-    try:
-        if not isinstance(items, str | bytes | Mapping):
-            return list(items)
-    except TypeError:
-        pass
-    raise HeartsError(f"{what} must be a list, not {brief(items)}.")
-
-
 def _checked_deal(hands: Deal, rules: Rules) -> list[int]:
-    seats = _listed(hands, "A deal")
+    if isinstance(hands, str | Mapping) or not isinstance(hands, Iterable):
+        raise HeartsError(f"A deal must be a list of hands, not {brief(hands)}.")
+    seats = list(hands)
     if len(seats) != rules.players:
         raise HeartsError(f"A deal needs {rules.players} hands, one per seat, but this one has {len(seats)}.")
     dealt, sets = 0, []
     for seat, hand in enumerate(seats):
-        names = hand.replace(",", " ").split() if isinstance(hand, str) else _listed(hand, f"Seat {seat}'s hand")
-        if len(names) != rules.hand_size:
-            raise HeartsError(f"In this deal seat {seat} has {len(names)} cards, but needs {rules.hand_size}.")
+        cards = parse_cards(hand, f"seat {seat}'s hand")
+        if len(cards) != rules.hand_size:
+            raise HeartsError(f"In this deal seat {seat} has {len(cards)} cards, but needs {rules.hand_size}.")
         before = dealt
-        for card in map(parse_card, names):
+        for card in cards:
             if dealt >> card & 1:
                 raise HeartsError(f"This deal has {card_name(card)} twice.")
             dealt |= 1 << card

@@ -4,8 +4,6 @@ from hearts_env.cards import HEARTS, QUEEN_OF_SPADES, RANKS, SUIT_NAMES, card_na
 from hearts_env.errors import IllegalMoveError
 from hearts_env.view import SeatView
 
-FORFEIT_NOTICE = "The episode is forfeited; this env will not warn again."
-
 
 def why_illegal(view: SeatView, card: int) -> str:
     """The rule that forbids `card`, which is not in `view.legal`."""

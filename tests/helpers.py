@@ -7,10 +7,11 @@ import subprocess
 import sys
 
 from click.testing import CliRunner
-from referee import deck, is_point
 
 from hearts_env import Game, Rules, parse_card
+from hearts_env.records import HandRecord
 from hearts_train.cli import main
+from referee import Referee, deck, is_point
 
 SWITCHES = [field.name for field in dataclasses.fields(Rules) if field.type is bool]
 
@@ -92,3 +93,12 @@ def python(code, *arguments, env=None, cwd=None):
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, env=env or os.environ, cwd=cwd)
     assert done.returncode == 0, done.stderr
     return done
+
+
+def refereed(game):
+    """A referee that has replayed the game's current hand."""
+    hand = HandRecord.of(game)
+    referee = Referee(game.rules, hand.deal, hand.pass_direction)
+    for card in hand.moves:
+        referee.play(card)
+    return referee

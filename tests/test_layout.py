@@ -2,6 +2,7 @@ import ast
 from pathlib import Path
 
 import pytest
+
 from helpers import python
 
 ROOT = Path(__file__).parent.parent

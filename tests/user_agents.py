@@ -3,7 +3,6 @@
 import random
 
 
-
 class Lowest:
     def __init__(self, seed=None):
         pass
@@ -30,5 +29,3 @@ class Cheat(Lowest):
 class Crash(Lowest):
     def act(self, view):
         return view.legal[0] if len(view.plays) < 5 else 1 // 0
-
-

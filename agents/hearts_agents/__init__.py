@@ -1,8 +1,17 @@
-"""Hearts players, and the arena that measures them."""
+"""Hearts players, the arena that measures them, and the Gymnasium view of one seat."""
+
+import gymnasium
 
 from hearts_agents.agent import Agent, AgentError
 from hearts_agents.arena.evaluation import evaluate
 from hearts_agents.arena.round_robin import ladder
 from hearts_agents.loading import load
+from hearts_agents.policies import from_policy
 
-__all__ = ["Agent", "AgentError", "evaluate", "ladder", "load"]
+__all__ = ["Agent", "AgentError", "evaluate", "from_policy", "ladder", "load"]
+
+gymnasium.register(
+    "Hearts-v0",
+    entry_point="hearts_agents.gym.single:SingleSeatEnv",
+    vector_entry_point="hearts_agents.gym.vector:SingleSeatVectorEnv",
+)

@@ -43,6 +43,8 @@ def _add_noise(views: Tables, noise: float, stream: Streams, cards: Cards) -> No
 class BatchedAgent(ABC):
     """A built-in agent. With probability `noise` it plays a random legal card instead of its choice."""
 
+    portable = True  # a copy in another process, reseeded, plays the same cards
+
     def __init__(self, seed: int | None = None, noise: float = 0.0) -> None:
         self.noise = real_number("noise", noise, 0, 1)
         self.reseed(seed)
@@ -80,19 +82,27 @@ def table_on_turn(view: SeatView) -> Table:
     return table_of(view)
 
 
+def failure(name: str, error: Exception, view: SeatView) -> AgentError:
+    return AgentError(f"Agent {name} raised {type(error).__name__}: {error}\n{describe_view(view)}")
+
+
+def checked_card(card: object, view: SeatView, name: str) -> int:
+    try:
+        number = card_number(card)
+        if number not in view.legal:
+            raise illegal_move(view, number)
+    except HeartsError as error:
+        raise AgentError(f"Agent {name} made an illegal move. {error}\n{describe_view(view)}") from None
+    return number
+
+
 def checked_choice(agent: Agent, view: SeatView, name: str) -> int:
     """`agent.act(view)`, with any failure reported together with the position."""
     try:
         card = agent.act(view)
     except Exception as error:
-        raise AgentError(f"Agent {name} raised {type(error).__name__}: {error}\n{describe_view(view)}") from error
-    try:
-        card = card_number(card)
-        if card not in view.legal:
-            raise illegal_move(view, card)
-    except HeartsError as error:
-        raise AgentError(f"Agent {name} made an illegal move. {error}\n{describe_view(view)}") from None
-    return card
+        raise failure(name, error, view) from error
+    return checked_card(card, view, name)
 
 
 def choose_cards(agent: Agent, tables: Tables, rows: Rows, rules: Rules, name: str) -> Cards:

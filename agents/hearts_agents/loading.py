@@ -17,6 +17,13 @@ from hearts_env.rules import parse_options
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent
 
+
+def _openspiel(seed: int | None = None, bot: str = "mcts", simulations: int = 100, worlds: int = 5) -> Agent:
+    from hearts_agents.openspiel import named_bot
+
+    return named_bot(seed, bot, simulations, worlds)
+
+
 BOTS: dict[str, Callable[..., Agent]] = {
     "random": RandomBot,
     "duck": DuckBot,
@@ -24,6 +31,7 @@ BOTS: dict[str, Callable[..., Agent]] = {
     "expert": ExpertBot,
     "shooter": ShooterBot,
     "search": SearchBot,
+    "openspiel": _openspiel,
 }
 CHAMPION = Path(__file__).with_name("champion")
 BUILT_IN = (*BOTS, "champion", "champion+search")
@@ -77,7 +85,7 @@ def checkpoint_path(name: str) -> Path | None:
     try:
         path = Path(name).expanduser()
         return path if name and path.exists() else None
-    except (OSError, RuntimeError):  # too long for a path, or an unknown user's home
+    except (OSError, RuntimeError, ValueError):  # not a possible path, or an unknown user's home
         return None
 
 

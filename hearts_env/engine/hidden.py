@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from hearts_env.cards import CARDS
 from hearts_env.engine.dealing import begin_hand
-from hearts_env.engine.intrinsics import count, highest, load_byte, lowest
+from hearts_env.engine.intrinsics import count, highest, load_byte
 from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.moves import (
     begin_play,
@@ -15,20 +15,20 @@ from hearts_env.engine.moves import (
     opening_card,
     play_card,
     receiver,
-    seat_after,
     unseen,
 )
 from hearts_env.engine.rng import Streams, random_card, random_fraction
 from hearts_env.engine.sets import has, nth_card
 from hearts_env.engine.table import (
+    CYCLE_POSITION,
     DEALER_STREAM,
     DECK,
     DIRECTION,
     GONE,
     HAND,
+    HANDS_PLAYED,
     HOLD,
     LEGAL,
-    MAX_SEATS,
     PASS_SIZE,
     PASSED,
     PASSING,
@@ -49,8 +49,8 @@ Odds = NDArray[np.float64]  # [seats, cards]
 
 @inlined
 def conceal(table: Table, seat: int) -> None:
-    """Erase all that `seat` cannot know, the future deals included."""
-    table[DEALER_STREAM] = 0
+    """Erase all that a SeatView of `seat` does not hold, the future deals included."""
+    table[DEALER_STREAM] = table[CYCLE_POSITION] = table[HANDS_PLAYED] = 0
     for other in range(table[PLAYERS]):
         if other != seat:
             table[HAND + other] = 0

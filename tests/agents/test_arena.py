@@ -4,16 +4,16 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import user_agents
-from helpers import hearts, rigged, suit_of
-from referee import Referee
 from scipy import stats
 
+import user_agents
 from hearts_agents import AgentError, evaluate, ladder, load
 from hearts_agents.arena.behaviour import behaviour_of
 from hearts_agents.arena.duplicate import seatings
 from hearts_agents.arena.statistics import Mean
 from hearts_env import HeartsError
+from hearts_env.records import HandRecord
+from helpers import hearts, refereed, rigged, suit_of
 
 
 def test_lineups():
@@ -25,7 +25,9 @@ def test_lineups():
 @pytest.mark.parametrize("episode", ["hand", "game"])
 @pytest.mark.parametrize(("lineup", "players"), [("2v2", 4), ("1v3", 4), ("all", 4), (None, 3), (None, 5)])
 def test_a_deterministic_agent_against_itself_scores_exactly_zero(episode, lineup, players):
-    (result,) = evaluate("expert", "expert", deals=15, lineup=lineup, episode=episode, rules={"players": players}).results
+    (result,) = evaluate(
+        "expert", "expert", deals=15, lineup=lineup, episode=episode, rules={"players": players}
+    ).results
     assert (result.margin, result.margin_ci) == (0, (0, 0))
     assert result.behaviour == result.opponent_behaviour
     if result.games:
@@ -38,26 +40,16 @@ def test_a_network_against_itself_scores_exactly_zero(tiny_run):
     assert evaluate(tiny_run, tiny_run, deals=30).results[0].margin_ci == (0, 0)
 
 
-def refereed(game):
-    views = [game.view(seat) for seat in range(4)]
-    plays = views[0].plays
-    deal = [{*v.passed, *(card for by, card in plays if by == v.seat)} - {*v.received} for v in views]
-    referee = Referee(game.rules, deal, game.pass_direction)
-    for card in [card for view in views for card in view.passed] + [card for _, card in plays]:
-        referee.play(card)
-    return tuple(map(frozenset, deal)), game.pass_direction, referee.score()
-
-
 @pytest.mark.parametrize("episode", ["hand", "game"])
 def test_figures_equal_those_worked_out_from_the_games_played(episode):
     by_deal = {}
 
     def keep(names, hands):
-        deals, directions, scores = zip(*map(refereed, hands), strict=True)
-        totals, ours = np.sum(scores, axis=0), np.array(names) == "heuristic"
+        first = HandRecord.of(hands[0])
+        totals, ours = np.sum([refereed(hand).score() for hand in hands], axis=0), np.array(names) == "heuristic"
         won = totals == totals.min()
         margin = (totals[~ours].mean() - totals[ours].mean()) / len(hands)
-        by_deal.setdefault((deals[0], directions[0]), []).append((margin, won[ours].sum() / won.sum()))
+        by_deal.setdefault((first.deal, first.pass_direction), []).append((margin, won[ours].sum() / won.sum()))
 
     options = {"lineup": "1v3", "episode": episode, "rules": "standard:target_score=30"}
     (result,) = evaluate("heuristic", "random", deals=20, on_episode=keep, **options).results
@@ -83,7 +75,9 @@ def test_running_means_equal_the_direct_ones():
 @pytest.mark.slow
 def test_intervals_cover_the_true_margin_95_times_in_100():
     truth = evaluate("heuristic", "duck:noise=0.1", deals=100_000, seed=10**6, workers=1).results[0].margin
-    intervals = [evaluate("heuristic", "duck:noise=0.1", deals=60, seed=seed).results[0].margin_ci for seed in range(1000)]
+    intervals = [
+        evaluate("heuristic", "duck:noise=0.1", deals=60, seed=seed).results[0].margin_ci for seed in range(1000)
+    ]
     assert 930 <= sum(low <= truth <= high for low, high in intervals) <= 970
 
 
@@ -150,7 +144,9 @@ def test_an_agent_object_scores_like_its_name():
 
 
 def test_json_is_one_object_whatever_the_agent_prints():
-    printed = json.loads(hearts("eval", "user_agents:Dice:chatty=true", "--vs", "duck", "expert", "--deals", 1, "--json").stdout)
+    printed = json.loads(
+        hearts("eval", "user_agents:Dice:chatty=true", "--vs", "duck", "expert", "--deals", 1, "--json").stdout
+    )
     assert [result["opponent"] for result in printed["results"]] == ["duck", "expert"]
     assert printed["results"][0].keys() >= {"deals", "points", "opponent_points", "margin"}
     assert printed["results"][0]["margin_ci"] == [None, None]

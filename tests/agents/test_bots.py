@@ -2,18 +2,17 @@ import random
 
 import numpy as np
 import pytest
-from helpers import cards, random_position, random_rules, rigged
 
 from hearts_agents import evaluate, load
 from hearts_agents.bots.expert.bot import choose_card
 from hearts_agents.bots.search import distinct_cards
-from hearts_agents.loading import BOTS
 from hearts_env import Game, HeartsError, sample_games
 from hearts_env.cards import cards_in
 from hearts_env.engine.hidden import concealed
 from hearts_env.view import table_of
+from helpers import cards, random_position, random_rules, rigged
 
-NAMES = [name if name != "search" else "search:samples=4" for name in BOTS]
+NAMES = ["random", "duck", "heuristic", "expert", "shooter", "search:samples=4"]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -58,7 +57,9 @@ def test_the_bots_are_graded(weaker, stronger, rules):
 
 
 def test_the_shooter_shoots_more_than_the_expert():
-    moons = [evaluate(name, "heuristic", deals=300).results[0].behaviour["moons_shot"] for name in ("shooter", "expert")]
+    moons = [
+        evaluate(name, "heuristic", deals=300).results[0].behaviour["moons_shot"] for name in ("shooter", "expert")
+    ]
     assert moons[0] > 1.3 * moons[1] > 0
 
 

@@ -3,10 +3,10 @@
 import random
 
 import pytest
-from helpers import cards, random_position, rigged, suit_of
 
 from hearts_agents import load
 from hearts_env import Rules, card_name
+from helpers import cards, random_position, rigged, suit_of
 
 EXPERT = load("expert")
 QUEEN, KING, ACE = cards("QS KS AS")

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import random_position
 
 from hearts_agents import load
 from hearts_agents.neural.checkpoint import open_checkpoint
 from hearts_env import Game, HeartsError, Rules, parse_card
 from hearts_env.rules import as_rules
+from helpers import random_position
 
 
 @pytest.fixture
@@ -115,7 +115,9 @@ def test_a_mismatched_checkpoint(checkpoint, change, cause):
 
 
 @pytest.mark.parametrize("name", ["policy.safetensors", "checkpoint.json"])
-@pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: data[:-5] + b"abcde", lambda data: b""])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[: len(data) // 2], lambda data: data[:-5] + b"abcde", lambda data: b""]
+)
 def test_a_damaged_checkpoint(checkpoint, name, damage):
     (checkpoint / name).write_bytes(damage((checkpoint / name).read_bytes()))
     with pytest.raises(HeartsError, match=f"{name} is damaged"):

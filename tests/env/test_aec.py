@@ -5,12 +5,12 @@ import random
 import numpy as np
 import pettingzoo
 import pytest
-from helpers import random_rules, suit_of
 from pettingzoo.test import api_test, render_test, seed_test
-from referee import Referee, winners
 
 import hearts_env
 from hearts_env import HeartsError, IllegalMoveError, Rules
+from helpers import random_rules, suit_of
+from referee import Referee, winners
 
 EPISODES_AND_REWARDS = [(e, r) for e in ("hand", "game") for r in ("penalty", "relative", "trick")] + [("game", "win")]
 # PettingZoo's advice for envs that are not on its own list of board games.

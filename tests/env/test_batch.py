@@ -3,11 +3,11 @@ import random
 
 import numpy as np
 import pytest
-from helpers import random_rules
 
 import hearts_env
 from hearts_env import BatchEnv, HeartsError, IllegalMoveError
 from hearts_env.observations import ENCODINGS
+from helpers import random_rules
 
 
 def run(batch, steps=150):

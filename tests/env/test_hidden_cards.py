@@ -5,8 +5,6 @@ import random
 
 import numpy as np
 import pytest
-from helpers import cards, random_position, rigged, suit_of
-from referee import Referee
 from scipy.stats import chisquare
 
 import hearts_env
@@ -15,7 +13,10 @@ from hearts_env.engine.hidden import sample_worlds
 from hearts_env.engine.rng import new_streams
 from hearts_env.engine.table import HAND
 from hearts_env.observations import ENCODINGS
+from hearts_env.records import HandRecord
 from hearts_env.view import table_of
+from helpers import cards, random_position, refereed, rigged, suit_of
+from referee import Referee
 
 
 def plays_are_legal(view, hands):
@@ -29,16 +30,6 @@ def plays_are_legal(view, hands):
     return True
 
 
-def moves_of(game):
-    """A deal and moves that lead to `game`."""
-    views = [game.view(seat) for seat in range(game.rules.players)]
-    deal = [
-        sorted({*view.hand, *view.passed, *(card for by, card in view.plays if by == view.seat)} - {*view.received})
-        for view in views
-    ]
-    return deal, [card for view in views for card in view.passed] + [card for _, card in views[0].plays]
-
-
 def test_samples_are_real_games_that_look_like_the_view():
     rng = random.Random(0)
     for _ in range(300):
@@ -46,10 +37,7 @@ def test_samples_are_real_games_that_look_like_the_view():
         view = game.view(rng.choice([game.turn, rng.randrange(game.rules.players)]))
         for sample in sample_games(view, 3, seed=1):
             assert sample.view(view.seat) == view
-            deal, moves = moves_of(sample)
-            referee = Referee(game.rules, deal, view.pass_direction)
-            for card in moves:
-                referee.play(card)
+            referee = refereed(sample)
             assert (sample.turn, list(sample.legal)) == (referee.turn, referee.legal())
 
 
@@ -123,10 +111,12 @@ def test_hidden_cards_change_no_observation_or_info(observation):
         view = game.view(rng.choice([game.turn, rng.randrange(game.rules.players)]))
         seen = []
         for world in (game, *sample_games(view, 2, seed=trial)):
-            deal, moves = moves_of(world)
+            hand = HandRecord.of(world)
             env = hearts_env.env(game.rules, observation=observation)
-            env.reset(seed=trial, options={"deal": deal, "pass_direction": view.pass_direction, "scores": view.scores})
-            for card in moves:
+            env.reset(
+                seed=trial, options={"deal": hand.deal, "pass_direction": view.pass_direction, "scores": view.scores}
+            )
+            for card in hand.moves:
                 env.step(card)
             seen.append({**env.observe(f"player_{view.seat}"), **env.infos[f"player_{view.seat}"]})
         for other in seen[1:]:

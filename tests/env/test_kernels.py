@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import python
 
 import hearts_env
 from hearts_env.engine.rng import random_bits
 from hearts_env.engine.sets import nth_card, suit_of
+from helpers import python
 
 QUEEN_POINTS = """
 import hearts_env

@@ -3,13 +3,13 @@ import random
 
 import numpy as np
 import pytest
-from helpers import cards, random_position, rigged, suit_of
 
 import hearts_env
 from hearts_env import BatchEnv, Encoding, HeartsError, Rules
 from hearts_env.observations import ENCODINGS, VERSION
 from hearts_env.observations.features import write_cards
 from hearts_env.observations.plain import write_compact, write_history
+from helpers import cards, random_position, rigged, suit_of
 
 
 def parts(observation, view):

@@ -5,11 +5,11 @@ import pickle
 import random
 
 import pytest
-from helpers import SWITCHES, cards, lopsided_deal, moon_hungry, random_rules, rigged, suit_of
-from referee import Referee, deck, winners
 
 from hearts_env import Game, HeartsError, IllegalMoveError, Rules
 from hearts_env.rules import as_rules
+from helpers import SWITCHES, cards, lopsided_deal, moon_hungry, random_rules, rigged, suit_of
+from referee import Referee, deck, winners
 
 
 def play_beside_referee(game, rng):

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import hearts
 
 from hearts_agents import load
 from hearts_agents.neural.checkpoint import open_checkpoint, run_checkpoints
 from hearts_env import HeartsError
 from hearts_train import read_metrics, train
 from hearts_train.ppo import Learner
+from helpers import hearts
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 
@@ -145,7 +145,9 @@ def test_two_ranks_stay_identical_survive_a_kill_and_resume_with_one(tiny_config
         assert launcher.wait(120) != 0
     finally:
         launcher.terminate()
-    first, second = ([line.split() for line in (tmp_path / f"rank{rank}.log").read_text().splitlines()] for rank in (0, 1))
+    first, second = (
+        [line.split() for line in (tmp_path / f"rank{rank}.log").read_text().splitlines()] for rank in (0, 1)
+    )
     for (_, games, weights), (_, other_games, other_weights) in zip(first[:5], second[:5], strict=True):
         assert weights == other_weights
         assert games != other_games

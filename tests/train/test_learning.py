@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import torch
-from helpers import rigged
 
 from hearts_agents import evaluate, load
 from hearts_agents.neural.inputs import belief_slot, inputs_of
@@ -17,6 +16,7 @@ from hearts_train.ranks import Ranks
 from hearts_train.rollout import LEARNER, Decisions, play_hands
 from hearts_train.soap import Soap
 from hearts_train.starting import new_run
+from helpers import rigged
 
 CPU = Ranks(torch.device("cpu"))
 
@@ -72,14 +72,18 @@ def test_only_the_learners_real_choices_are_trained_on(tiny_config):
     seating = run.league.seat(2000, np.random.default_rng(0))
     assert (seating != LEARNER).mean() == pytest.approx(0.5, abs=0.02)
     assert (seating == LEARNER).any(1).all()
-    decisions = play_hands(run.learner.policy, batch._tables, seating, run.league.players, run.config.rules, new_streams(0, 1))
+    decisions = play_hands(
+        run.learner.policy, batch._tables, seating, run.league.players, run.config.rules, new_streams(0, 1)
+    )
     assert (seating[decisions.table, decisions.states[:, TURN]] == LEARNER).all()
     assert min(int(legal).bit_count() for legal in decisions.states[:, LEGAL]) == 2
     assert (decisions.states[:, LEGAL] >> decisions.cards & 1).all()
 
 
 def test_the_league_favours_opponents_that_beat_the_learner(tiny_config):
-    run = new_run(tiny_config.updated({"league_share": 0.5, "league_agents": ["random", "expert"], "league_snapshots": 0}), CPU)
+    run = new_run(
+        tiny_config.updated({"league_share": 0.5, "league_agents": ["random", "expert"], "league_snapshots": 0}), CPU
+    )
     for _ in range(12):
         run.update()
     random_share, expert_share = run.league.weights()
@@ -99,7 +103,9 @@ def test_win_rewards_add_up_to_the_win_less_the_first_chance(tiny_config):
 
 def test_soap_is_adam_on_vectors_and_beats_it_on_correlated_inputs():
     generator = torch.Generator().manual_seed(0)
-    inputs = torch.randn(256, 12, generator=generator) * torch.logspace(0, -2, 12) @ torch.randn(12, 12, generator=generator)
+    inputs = (
+        torch.randn(256, 12, generator=generator) * torch.logspace(0, -2, 12) @ torch.randn(12, 12, generator=generator)
+    )
     targets, results = inputs @ torch.randn(12, 5, generator=generator), []
     for build in (lambda both: Soap(both, 0.2), lambda both: torch.optim.Adam(both, 0.2, (0.9, 0.99))):
         matrix, vector = torch.zeros(12, 5, requires_grad=True), torch.ones(3, requires_grad=True)

@@ -7,7 +7,6 @@ import tomllib
 
 import pytest
 import torch
-from helpers import hearts
 from tensorboardX.proto.event_pb2 import Event
 
 from hearts_agents import load
@@ -15,6 +14,7 @@ from hearts_agents.neural.checkpoint import open_checkpoint, run_checkpoints
 from hearts_env import Game, HeartsError
 from hearts_train import Config, read_metrics, train
 from hearts_train.config import read_settings
+from helpers import hearts
 
 GAMES = {"episode": "game", "reward": "win", "rules": "standard:target_score=30"}
 
@@ -46,7 +46,9 @@ def test_the_run_folder(tiny_run, tiny_config):
         (size,) = struct.unpack("<Q", data[:8])
         events.append(Event.FromString(data[12 : 12 + size]))
         data = data[16 + size :]
-    logged = {event.step: value.simple_value for event in events for value in event.summary.value if value.tag == "entropy"}
+    logged = {
+        event.step: value.simple_value for event in events for value in event.summary.value if value.tag == "entropy"
+    }
     assert logged == pytest.approx({row["hands"]: row["entropy"] for row in rows})
 
 
@@ -75,7 +77,9 @@ def test_ctrl_c_saves_the_update_in_progress(tiny_config, tmp_path):
 
     outcome = train(tiny_config.updated({"hands": 1600}), tmp_path, on_update=interrupt)
     assert not outcome.finished
-    assert open_checkpoint(tmp_path).training["progress"]["hands"] == outcome.hands == read_metrics(tmp_path)[-1]["hands"]
+    assert (
+        open_checkpoint(tmp_path).training["progress"]["hands"] == outcome.hands == read_metrics(tmp_path)[-1]["hands"]
+    )
     assert signal.getsignal(signal.SIGINT) == handler
 
 
@@ -92,7 +96,11 @@ def test_the_command_trains_and_prints_results(config_file, tmp_path, monkeypatc
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [([], "--resume"), (["--resume", "--seed", 9], "another seed"), (["--resume", "--rules", "omnibus"], "another rules")],
+    [
+        ([], "--resume"),
+        (["--resume", "--seed", 9], "another seed"),
+        (["--resume", "--rules", "omnibus"], "another rules"),
+    ],
 )
 def test_an_existing_run_is_never_overwritten(tiny_run, arguments, cause):
     before = contents(tiny_run)

@@ -9,11 +9,11 @@ from typing import Any
 
 import tomli_w
 
-from hearts_agents.files import read_text
 from hearts_env.errors import HeartsError, brief, one_of, real_number, whole_number
+from hearts_env.files import read_text
 from hearts_env.rules import Rules, as_rules
 
-MAX_CONFIG_BYTES = 1 << 20
+MAX_CONFIG_LENGTH = 1 << 20
 DEFAULT_MINUTES = 5.0
 
 
@@ -122,7 +122,7 @@ def _checked(setting: dataclasses.Field[Any], value: Any) -> Any:
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings that a TOML file gives."""
     try:
-        settings = tomllib.loads(read_text(path, MAX_CONFIG_BYTES))
+        settings = tomllib.loads(read_text(path, MAX_CONFIG_LENGTH))
     except HeartsError:
         raise
     except (ValueError, RecursionError) as error:

@@ -11,9 +11,9 @@ from typing import Any
 import filelock
 from torch import Tensor
 
-from hearts_agents.files import PARTIAL_SUFFIX, remove, write_atomically
 from hearts_agents.neural.checkpoint import CHECKPOINTS, Checkpoint, open_checkpoint, run_checkpoints, save_checkpoint
 from hearts_env.errors import HeartsError
+from hearts_env.files import PARTIAL_SUFFIX, remove, write_atomically
 from hearts_train.config import Config, read_settings
 from hearts_train.selfplay import Progress, SelfPlay
 

@@ -36,10 +36,14 @@ def _rows_waiting_for(tables: Tables, seating: Seating, player: int, rows: Rows)
     return found
 
 
+def rows_waiting_for(tables: Tables, seating: Seating, player: int) -> Rows:
+    rows = np.empty(len(tables), np.int64)
+    return rows[: _rows_waiting_for(tables, seating, player, rows)]
+
+
 def take_turn(tables: Tables, seating: Seating, index: int, player: Player, rules: Rules) -> bool:
     """Let player number `index` make one move wherever it is on turn. False if that is nowhere."""
-    rows = np.empty(len(tables), np.int64)
-    rows = rows[: _rows_waiting_for(tables, seating, index, rows)]
+    rows = rows_waiting_for(tables, seating, index)
     if not len(rows):
         return False
     started = time.perf_counter()

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from hearts_agents.arena.results import Evaluation
 from hearts_agents.arena.round_robin import Ladder
 from hearts_agents.arena.statistics import Interval
-from hearts_agents.files import write_atomically
+from hearts_env.files import write_atomically
 
 
 def label(name: str) -> str:

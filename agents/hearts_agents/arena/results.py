@@ -13,7 +13,7 @@ import numpy as np
 from hearts_agents.arena.behaviour import BEHAVIOURS
 from hearts_agents.arena.duplicate import AGENT, OPPONENT, Block
 from hearts_agents.arena.statistics import Interval, Mean
-from hearts_agents.files import write_atomically
+from hearts_env.files import write_atomically
 from hearts_env.rules import DIRECTIONS
 
 

@@ -45,7 +45,9 @@ def play_blocks(matches: Sequence[Match], deals: int, workers: int | None) -> It
     yield _play(matches, first)
     projected = (time.perf_counter() - started) * (deals - len(first)) / len(first)
     agents = [agent for match in matches for agent in (match.agent, match.opponent)]
-    portable = all(isinstance(agent, str | os.PathLike | BatchedAgent) for agent in agents)
+    portable = all(
+        isinstance(agent, str | os.PathLike) or (isinstance(agent, BatchedAgent) and agent.portable) for agent in agents
+    )
     if not portable or worker_count(workers) == 1 or (workers is None and projected < _SECONDS_WORTH_WORKERS):
         yield from (_play(matches, block) for block in pending)
         return

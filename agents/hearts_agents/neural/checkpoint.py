@@ -13,10 +13,10 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from hearts_agents.files import atomically, read_text
 from hearts_agents.neural.network import BUILT_IN_NETWORK, NetworkSpec, Policy
 from hearts_env import observations
 from hearts_env.errors import HeartsError, brief
+from hearts_env.files import atomically, read_text
 from hearts_env.rules import Rules, as_rules
 
 FORMAT = "hearts-checkpoint"
@@ -24,7 +24,7 @@ VERSION = 1
 DESCRIPTION = "checkpoint.json"
 POLICY = "policy.safetensors"
 CHECKPOINTS = "checkpoints"  # the subfolder of a run
-MAX_DESCRIPTION_BYTES = 1 << 20
+MAX_DESCRIPTION_LENGTH = 1 << 20
 _ENCODING = {"name": "cards", "version": observations.VERSION}
 
 
@@ -112,7 +112,7 @@ def open_checkpoint(path: Path) -> Checkpoint:
         if not (in_run := run_checkpoints(path)):
             raise HeartsError(f"{path} is neither a checkpoint (it has no {DESCRIPTION}) nor a run that has one.")
         path = in_run[-1]
-    text = read_text(path / DESCRIPTION, MAX_DESCRIPTION_BYTES)
+    text = read_text(path / DESCRIPTION, MAX_DESCRIPTION_LENGTH)
     try:
         return _described(path, json.loads(text))
     except HeartsError as error:

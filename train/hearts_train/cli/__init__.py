@@ -12,6 +12,13 @@ _COMMANDS = {
     "eval": "evaluation",
     "ladder": "evaluation",
     "exploit": "training",
+    "record": "records",
+    "replay": "records",
+    "convert": "records",
+    "review": "records",
+    "play": "tools",
+    "export": "tools",
+    "bench": "tools",
 }
 
 

@@ -9,8 +9,11 @@ import click
 
 from hearts_train.cli.options import (
     FILE,
+    ManyAfterVs,
+    check_new,
     check_writable,
     episode_option,
+    force_option,
     json_option,
     print_json,
     progress_bar,
@@ -20,18 +23,7 @@ from hearts_train.cli.options import (
 )
 
 
-class _ManyAfterVs(click.Command):
-    """Reads `--vs a b` as `--vs a --vs b`; click has no option with a varying number of values."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        expanded: list[str] = []
-        for argument in args:
-            after_value = expanded[-2:-1] == ["--vs"] or (expanded and expanded[-1].startswith("--vs="))
-            expanded += ["--vs", argument] if after_value and not argument.startswith("-") else [argument]
-        return super().parse_args(ctx, expanded)
-
-
-@click.command(cls=_ManyAfterVs)
+@click.command(cls=ManyAfterVs)
 @click.argument("agent")
 @click.option("--vs", multiple=True, metavar="AGENT...", help="Opponents.  [default: random duck heuristic expert]")
 @click.option("--deals", type=int, help="Deals per opponent; with --precision, the most.  [default: 1000]")
@@ -45,8 +37,17 @@ class _ManyAfterVs(click.Command):
 @json_option
 @click.option("--csv", "csv_file", type=FILE, help="Also write the figures as CSV.")
 @click.option("--html", "html_file", type=FILE, help="Also write a self-contained report with plots.")
+@click.option("--record", "record_file", type=FILE, help="Also save every hand or game played, as JSON Lines.")
+@force_option
 def eval_command(
-    agent: str, vs: tuple[str, ...], as_json: bool, csv_file: Path | None, html_file: Path | None, **options: Any
+    agent: str,
+    vs: tuple[str, ...],
+    as_json: bool,
+    csv_file: Path | None,
+    html_file: Path | None,
+    record_file: Path | None,
+    force: bool,
+    **options: Any,
 ) -> None:
     """Measure AGENT against opponents on duplicate deals.
 
@@ -54,11 +55,16 @@ def eval_command(
     or run folder, or module:factory. Options follow a colon: search:samples=200,noise=0.1.
     """
     from hearts_agents.arena.evaluation import DEFAULT_DEALS, DEFAULT_OPPONENTS, evaluate
+    from hearts_env.records import Record, record_writer
     from hearts_train.cli.tables import print_evaluation
 
     check_writable(csv_file, html_file)
     # What a user's agent prints must not end up in the JSON.
-    with progress_bar() as progress, contextlib.redirect_stdout(sys.stderr):
+    with progress_bar() as progress, contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as stack:
+        if record_file:
+            check_new(record_file, force)
+            write = stack.enter_context(record_writer(record_file))
+            options["on_episode"] = lambda names, hands: write(Record.of(hands, names, options["episode"]))
         task = progress.add_task(
             agent, total=None if options["precision"] else options["deals"] or DEFAULT_DEALS, note=""
         )

@@ -18,8 +18,20 @@ RULES_HELP = "standard, classic, strict or omnibus, with any changes: classic:pl
 rules_option = click.option("--rules", default="standard", help=RULES_HELP)
 seed_option = click.option("--seed", default=0, type=click.IntRange(0), help="Fixes the deals and all other chance.")
 episode_option = click.option("--episode", default="hand", type=click.Choice(["hand", "game"]), help="What to play.")
+force_option = click.option("--force", is_flag=True, help="Replace the output file if it exists.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of tables.")
 workers_option = click.option("--workers", type=click.IntRange(1), help="Processes to play in.  [default: all cores]")
+
+
+class ManyAfterVs(click.Command):
+    """Reads `--vs a b` as `--vs a --vs b`; click has no option with a varying number of values."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        expanded: list[str] = []
+        for argument in args:
+            after_value = expanded[-2:-1] == ["--vs"] or (expanded and expanded[-1].startswith("--vs="))
+            expanded += ["--vs", argument] if after_value and not argument.startswith("-") else [argument]
+        return super().parse_args(ctx, expanded)
 
 
 def print_json(value: Any) -> None:
@@ -31,6 +43,12 @@ def check_writable(*paths: Path | None) -> None:
     for path in filter(None, paths):
         if not path.parent.is_dir():
             raise click.ClickException(f"Cannot write {path}: the folder {path.parent} does not exist.")
+
+
+def check_new(path: Path, force: bool, advice: str = "Use --force to replace it.") -> None:
+    check_writable(path)
+    if path.exists() and not force:
+        raise click.ClickException(f"{path} already exists. {advice}")
 
 
 @contextlib.contextmanager

@@ -1,11 +1,11 @@
 """What the expert works out by counting cards."""
 
 from hearts_env.cards import JACK, QUEEN
-from hearts_env.engine.intrinsics import count, lowest
+from hearts_env.engine.intrinsics import count
 from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.moves import rule, seat_after, unseen
 from hearts_env.engine.scoring import trick_points
-from hearts_env.engine.sets import above, below, has, suit_cards
+from hearts_env.engine.sets import above, below, has
 from hearts_env.engine.table import HAND, JACK_BONUS, PLAYERS, SCORE, TAKEN, TARGET, TRICK, TURN, VOIDS, WINNER, Table
 
 
@@ -65,17 +65,6 @@ def chance_to_win(hidden: int, card: int, followers: int) -> float:
     for _ in range(higher):
         without_higher *= missing
     return max(0.0, 1.0 - followers * without_lower * (1.0 - without_higher))
-
-
-@kernel
-def exit_cards(table: Table, hand: int) -> int:
-    """How many suits we could lead and expect to lose the trick."""
-    hidden, exits = hidden_cards(table), 0
-    for suit in range(4):
-        held = hand & suit_cards(suit) & ~QUEEN
-        if held:
-            exits += hidden & above(lowest(held)) != 0 and count(hidden & below(lowest(held))) <= 1
-    return exits
 
 
 @inlined

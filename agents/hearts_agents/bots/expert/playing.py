@@ -5,7 +5,6 @@ from hearts_agents.bots.expert.counting import (
     bonus_jack,
     chance_to_win,
     danger,
-    exit_cards,
     game_leader,
     hidden_cards,
     in_a_game,
@@ -93,8 +92,8 @@ def choose_lead(table: Table, weights: Weights) -> int:
         appeal = (
             weights.lead_per_suit_card * count(held) + weights.lead_per_void * voids + weights.lead_per_unseen * out
         )
-        safe_from = weights.lead_high_unseen if queen_out else weights.lead_high_unseen_safe
-        if suit < HEARTS and voids == 0 and out >= safe_from and danger(hidden, highest(held)) > weights.shed_danger:
+        harmless = suit < HEARTS and voids == 0 and not queen_out and out >= weights.lead_high_unseen
+        if harmless and danger(hidden, highest(held)) > weights.shed_danger:
             card = highest(held)  # keep low cards for the end
             appeal += weights.lead_high
         else:
@@ -153,8 +152,7 @@ def choose_follow(table: Table, weights: Weights) -> int:
     ducks = legal & below(table[TOP])
     if _trick_looks_clean(table, weights):
         top_spade = has(HIGH_SPADES, highest(legal)) and queen_is_out(table)
-        can_get_out = exit_cards(table, own_hand(table) & ~(1 << highest(legal))) >= weights.shed_exits
-        if top_spade or (can_get_out and danger(hidden, highest(legal)) > weights.shed_danger):
+        if top_spade or danger(hidden, highest(legal)) > weights.shed_danger:
             return highest(legal)  # shed a high card while it is free
     if ducks:
         return highest(ducks)

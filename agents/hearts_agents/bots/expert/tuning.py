@@ -33,13 +33,11 @@ class Tuning:
     lead_last_exit: float = -2.37  # it leaves only high cards in the suit
     lead_per_void: float = 0.33
     lead_per_unseen: float = 0.66
-    lead_high_unseen: float = 18.05  # unseen cards of a suit that make it safe to lead high, with Q♠ out
-    lead_high_unseen_safe: float = 6.08  # the same when Q♠ cannot fall on us
+    lead_high_unseen: float = 6.08  # unseen cards of a suit that make it safe to lead high, once Q♠ cannot fall
     lead_high: float = -0.1
     # Following.
     shed_unseen: float = 5.85  # unseen cards of the suit, per player still to come, that make it safe to play high
     shed_unseen_safe: float = 0.74
-    shed_exits: float = -0.49  # exit cards it takes to win a clean trick by choice
     shed_danger: float = 0.2  # how dangerous a card has to be to win a trick with it
     overtake_hope: float = 0.68  # least chance of being overtaken that makes us play low when we cannot duck
     # Discarding: the card with the highest score goes.

@@ -2,7 +2,9 @@
 
 import codecs
 import contextlib
+import io
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,22 +12,38 @@ from pathlib import Path
 from hearts_env.errors import HeartsError
 
 PARTIAL_SUFFIX = ".partial"
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # the second range stands for bytes that did not decode
+
+
+def text_lines(path: Path, limit: int) -> Iterator[tuple[int, str]]:
+    """Numbered lines of up to `limit` characters, from UTF-8 or UTF-16 with any line endings."""
+    number = 0
+    try:
+        with path.open("rb") as file:
+            encoding = "utf-16" if file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+            text = io.TextIOWrapper(file, encoding, errors="surrogateescape")
+            while line := text.readline(limit + 1):
+                number += 1
+                if len(line) > limit:
+                    raise HeartsError(f"{path}, line {number}: it is longer than the limit of {limit:,} characters.")
+                if _NOT_TEXT.search(line):
+                    raise HeartsError(f"{path}, line {number}: this is not UTF-8 text. Save the file as UTF-8.")
+                yield number, line
+    except OSError as error:
+        raise HeartsError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeError:
+        raise HeartsError(f"{path} is damaged or cut off after line {number}: it is not valid UTF-16.") from None
 
 
 def read_text(path: Path, limit: int) -> str:
-    """A small text file in UTF-8, or in UTF-16 with a byte-order mark."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise HeartsError(f"Cannot read {path}: {error.strerror}.") from error
-    if len(data) > limit:
-        raise HeartsError(f"{path} is larger than the limit of {limit:,} bytes.")
-    try:
-        return data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise HeartsError(f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None
+    """A whole text file of up to `limit` characters."""
+    lines, size = [], 0
+    for _, line in text_lines(path, limit):
+        lines.append(line)
+        size += len(line)
+        if size > limit:
+            raise HeartsError(f"{path} is longer than the limit of {limit:,} characters.")
+    return "".join(lines)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,92 @@
+"""A policy as an ONNX model that takes the env's "cards" observation and mask."""
+
+import json
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hearts_agents.loading import load
+from hearts_agents.neural.agent import NetworkAgent
+from hearts_agents.neural.inputs import Inputs, input_sizes
+from hearts_agents.neural.network import ILLEGAL_LOGIT, Policy
+from hearts_env import observations
+from hearts_env.batch import BatchEnv
+from hearts_env.cards import CARDS
+from hearts_env.errors import HeartsError
+from hearts_env.files import write_atomically
+from hearts_env.view import table_of
+
+_TOLERANCE = 1e-3
+_CHECKED_TABLES, _CHECKED_STEPS = 4, 200
+
+
+class _Dense(nn.Module):
+    """Scores all 52 cards and masks the illegal ones, so that every shape is fixed but the batch."""
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        self.network = policy.network
+        self.table_size, self.score_size, self.card_size = input_sizes(policy.spec.players)
+
+    def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
+        table, scores, cards = observation.split([self.table_size, self.score_size, CARDS * self.card_size], 1)
+        index = torch.arange(observation.shape[0] * CARDS)
+        logits, _ = self.network(
+            Inputs(table, scores, cards.reshape(-1, self.card_size), index // CARDS, index % CARDS)
+        )
+        logits = torch.where(action_mask.float() > 0, logits.view(-1, CARDS), ILLEGAL_LOGIT)
+        return logits, logits.argmax(1)
+
+
+def export_onnx(agent: str, path: Path) -> float:
+    """Write the model once onnxruntime has reproduced the network. Returns the largest difference in a logit."""
+    loaded = load(agent, 0)
+    if not isinstance(loaded, NetworkAgent):
+        raise HeartsError(f"{agent} is not a plain network, so it cannot be exported. Name a checkpoint or `champion`.")
+    try:
+        import onnxruntime
+        import onnxscript  # noqa: F401  (torch's exporter needs it)
+    except ImportError as error:
+        raise HeartsError(f"Exporting needs {error.name}. Install the extra: pip install '.[onnx]'") from error
+
+    batch = BatchEnv(_CHECKED_TABLES, loaded.rules, seed=0, episode="game", observation="cards")
+    step = batch.reset()
+    model = _converted(loaded, torch.from_numpy(step.observation), torch.from_numpy(step.action_mask))
+    session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    worst = 0.0
+    for _ in range(_CHECKED_STEPS):
+        logits, _ = session.run(None, {"observation": step.observation, "action_mask": step.action_mask})
+        views = np.array([table_of(batch.view(table)) for table in range(_CHECKED_TABLES)])
+        worst = max(worst, float(np.abs(logits - loaded.evaluate(views, loaded.rules)[0].numpy()).max()))
+        step = batch.step(batch.sample_actions())
+    if not worst < _TOLERANCE:
+        raise HeartsError(
+            f"The exported model differs from the network by {worst:.3g} in a logit, so it was not written."
+        )
+    write_atomically(path, model)
+    return worst
+
+
+def _converted(agent: NetworkAgent, observation: Tensor, mask: Tensor) -> bytes:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the torchvision operators that it skips
+    with warnings.catch_warnings(action="ignore"):  # about torch's own internals; the result is checked by running it
+        program = torch.onnx.export(
+            _Dense(agent.policy).eval(),
+            (observation, mask),
+            input_names=["observation", "action_mask"],
+            output_names=["logits", "action"],
+            dynamic_shapes=({0: "batch"}, {0: "batch"}),
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # stack traces, with this machine's paths
+    model.metadata_props.add(key="rules", value=json.dumps(agent.rules.to_dict()))
+    model.metadata_props.add(key="encoding", value=f"cards, version {observations.VERSION}")
+    return model.SerializeToString()

@@ -1,0 +1,55 @@
+"""A policy trained elsewhere, as an agent."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from hearts_agents.agent import Agent, BatchedAgent, Cards, checked_card, failure
+from hearts_env.engine.table import LEGAL, TURN, Tables
+from hearts_env.errors import HeartsError, one_of
+from hearts_env.observations.encoding import ENCODINGS, Encoder, Encoding
+from hearts_env.rules import Rules
+from hearts_env.view import view_of
+
+
+class _PolicyAgent(BatchedAgent):
+    portable = False  # the function may hold random state, or what cannot be pickled
+
+    def __init__(self, policy: Callable[..., Any], observation: str | Encoder, batched: bool, name: str) -> None:
+        super().__init__()
+        self.policy, self.observation, self.batched, self.name = policy, observation, batched, name
+        self._encodings: dict[Rules, Encoding] = {}
+
+    def _choose(self, views: Tables, rules: Rules) -> Cards:
+        if rules not in self._encodings:
+            self._encodings[rules] = Encoding(self.observation, rules)
+        observations, masks = self._encodings[rules].of_tables(views, views[:, TURN].copy())
+        row = 0
+        try:
+            if self.batched:
+                chosen = np.asarray(self.policy(observations, masks)).reshape(len(views)).tolist()
+            else:
+                chosen = []
+                for row in range(len(views)):
+                    chosen.append(np.asarray(self.policy(observations[row], masks[row])).item())
+        except Exception as error:
+            raise failure(self.name, error, view_of(views[row], rules, int(views[row, TURN]))) from error
+        for row, card in enumerate(chosen):
+            if not (type(card) is int and card >= 0 and views.item(row, LEGAL) >> card & 1):
+                checked_card(card, view_of(views[row], rules, int(views[row, TURN])), self.name)
+        return np.array(chosen, np.int64)
+
+
+def from_policy(
+    policy: Callable[..., Any], observation: str | Encoder = "compact", *, batched: bool = False, name: str = "policy"
+) -> Agent:
+    """An agent from `policy(observation, action_mask) -> action`, with the arrays that the envs give.
+
+    With `batched`, the function gets and returns one row per table, which is much faster in an evaluation.
+    """
+    if not callable(policy):
+        raise HeartsError("A policy must be a function from an observation and an action mask to an action.")
+    if not callable(observation):
+        one_of("observation", observation, ENCODINGS)
+    return _PolicyAgent(policy, observation, batched, name)

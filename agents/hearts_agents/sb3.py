@@ -1,0 +1,58 @@
+"""A Stable-Baselines3 VecEnv over the native vector env. It needs the `sb3` extra."""
+
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.vec_env import VecEnv
+
+from hearts_agents.gym.seat_tables import Opponents, row_of
+from hearts_agents.gym.vector import SingleSeatVectorEnv
+
+__all__ = ["HeartsVecEnv"]
+
+
+class HeartsVecEnv(VecEnv):  # type: ignore[misc]
+    """Takes the options of `Hearts-v0`. MaskablePPO finds `action_masks` on it without any wrapper."""
+
+    def __init__(self, num_envs: int, opponents: Opponents = "heuristic", **options: Any) -> None:
+        self.vector = SingleSeatVectorEnv(num_envs, opponents, "same_step", **options)
+        super().__init__(num_envs, self.vector.single_observation_space, self.vector.single_action_space)
+
+    def reset(self) -> Any:
+        observation, info = self.vector.reset(seed=self._seeds[0], options=self._options[0])
+        self._reset_seeds()
+        self._reset_options()
+        self.reset_infos = [{"action_mask": mask} for mask in info["action_mask"]]
+        return observation
+
+    def step_async(self, actions: Any) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> Any:
+        observation, rewards, terminated, truncated, info = self.vector.step(self._actions)
+        infos: list[dict[str, Any]] = [{"action_mask": mask} for mask in info["action_mask"]]
+        for row in np.flatnonzero(terminated | truncated):
+            final = row_of(info["final_info"], row)
+            infos[row] |= {key: final[key] for key in ("seat", "hand_points", "scores")}
+            infos[row] |= {"terminal_observation": info["final_obs"][row], "TimeLimit.truncated": bool(truncated[row])}
+        return observation, rewards.astype(np.float32), terminated | truncated, infos
+
+    def env_method(self, method_name: str, *arguments: Any, indices: Any = None, **options: Any) -> list[Any]:
+        """The method runs once for all tables; `action_masks` is then split by table."""
+        result = getattr(self.vector, method_name)(*arguments, **options)
+        return [result[row] if method_name == "action_masks" else result for row in self._get_indices(indices)]
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self.vector, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        setattr(self.vector, attr_name, value)
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Any:
+        return self.vector.render()
+
+    def close(self) -> None:
+        self.vector.close()

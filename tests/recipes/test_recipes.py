@@ -1,0 +1,151 @@
+"""Each recipe runs for real, and what reaches its library's loss is checked against the referee."""
+
+import importlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from hearts_agents.gym.seat_tables import SeatTables
+from hearts_env import Game
+from hearts_env.engine.scoring import GOES_ON
+from helpers import refereed
+
+RECIPES = Path(__file__).parents[2] / "train" / "recipes"
+pytestmark = pytest.mark.recipe
+
+
+def spy(monkeypatch, owner, method, extract):
+    """Collect `extract(*arguments)`, a triple of observations, actions and returns, from each call."""
+    calls, original = [], getattr(owner, method)
+
+    def spying(*arguments, **options):
+        calls.append([np.array(part.tolist()) for part in extract(*arguments, **options)])
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(owner, method, spying)
+    return calls
+
+
+def spy_on_sb3(monkeypatch):
+    from sb3_contrib import MaskablePPO
+
+    def extract(model):
+        buffer = model.rollout_buffer
+        return buffer.observations.reshape(buffer.actions.size, -1), buffer.actions.ravel(), buffer.returns.ravel()
+
+    return spy(monkeypatch, MaskablePPO, "train", extract)
+
+
+def spy_on_rllib(monkeypatch):
+    from ray.rllib.algorithms.ppo.torch.ppo_torch_learner import PPOTorchLearner
+
+    def extract(learner, *, batch, **_):
+        real = batch["loss_mask"]
+        return batch["obs"]["observation"][real], batch["actions"][real], batch["value_targets"][real]
+
+    return spy(monkeypatch, PPOTorchLearner, "compute_loss_for_module", extract)
+
+
+def spy_on_tianshou(monkeypatch):
+    from tianshou.algorithm import PPO
+
+    return spy(
+        monkeypatch, PPO, "_update_with_batch", lambda _, batch, **__: (batch.obs.observation, batch.act, batch.returns)
+    )
+
+
+def spy_on_torchrl(monkeypatch):
+    from torchrl.objectives import ClipPPOLoss
+
+    return spy(
+        monkeypatch,
+        ClipPPOLoss,
+        "__call__",
+        lambda _, rows: (rows["observation"], rows["action"], rows["value_target"][:, 0]),
+    )
+
+
+SPIES = {"sb3": spy_on_sb3, "rllib": spy_on_rllib, "tianshou": spy_on_tianshou, "torchrl": spy_on_torchrl}
+
+
+@pytest.fixture
+def truth(monkeypatch):
+    """By observation: the legal cards, and the reward still to come by the referee, once the hand has ended."""
+    legal, returns, under_way, step = {}, {}, {}, SeatTables.step
+
+    def watched(tables, cards):
+        playing = np.flatnonzero(tables.status == GOES_ON)
+        for row in playing:
+            key = tables.encoding.of_table(tables.tables[row], tables.seats[row]).tobytes()
+            referee = refereed(Game.from_table(tables.rules, tables.tables[row]))
+            legal[key] = referee.legal()
+            under_way.setdefault((id(tables), row), []).append((key, referee.points()[tables.seats[row]]))
+        rewards = step(tables, cards)
+        for row in playing[tables.status[playing] != GOES_ON]:
+            score = refereed(Game.from_table(tables.rules, tables.tables[row])).score()[tables.seats[row]]
+            returns.update({key: paid - score for key, paid in under_way.pop((id(tables), row))})
+        return rewards
+
+    monkeypatch.setattr(SeatTables, "step", watched)
+    return legal, returns
+
+
+@pytest.mark.parametrize("library", SPIES)
+def test_the_learner_is_given_the_true_returns_and_makes_no_illegal_move(library, truth, monkeypatch):
+    monkeypatch.syspath_prepend(RECIPES)
+    recipe = importlib.import_module(f"{library}_ppo")
+    calls, (legal, true_returns) = SPIES[library](monkeypatch), truth
+    recipe.train(
+        minutes=0, seed=0, gae_lambda=1.0
+    )  # with lambda 1, a finished hand's returns owe nothing to the critic
+    checked = set()
+    for observations, actions, returns in calls:
+        for observation, action, given in zip(observations, actions, returns, strict=True):
+            key = observation.astype(np.float32).tobytes()
+            assert action in legal[key]
+            if key in true_returns:
+                assert given == pytest.approx(true_returns[key], abs=1e-3)
+                checked.add(key)
+    assert len(checked) > 2000
+    assert "ray" not in sys.modules or not sys.modules["ray"].is_initialized()
+
+
+@pytest.mark.parametrize("library", SPIES)
+def test_the_script_trains_and_evaluates(library):
+    command = [sys.executable, RECIPES / f"{library}_ppo.py", "--minutes", "0.05", "--deals", "24"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"random +24 .* ± ", done.stdout)
+
+
+@pytest.mark.filterwarnings("ignore:.*forfeited")
+@pytest.mark.parametrize("flat", [False, True])
+def test_sb3_accepts_the_env(flat):
+    import gymnasium
+    from stable_baselines3.common.env_checker import check_env
+
+    check_env(gymnasium.make("hearts_agents:Hearts-v0", flat=flat).unwrapped)
+
+
+def test_sb3_vec_env_reports_episode_ends_and_swaps_opponents():
+    from sb3_contrib.common.maskable.utils import get_action_masks
+    from stable_baselines3.common.vec_env import VecMonitor
+
+    from hearts_agents.sb3 import HeartsVecEnv
+
+    env, ends = VecMonitor(HeartsVecEnv(4)), 0
+    env.seed(0)
+    observation = env.reset()
+    env.env_method("set_opponents", "duck")
+    for _ in range(40):
+        np.testing.assert_equal(get_action_masks(env), observation["action_mask"] == 1)
+        observation, _, dones, infos = env.step(observation["action_mask"].argmax(1))
+        for info in (infos[row] for row in np.flatnonzero(dones)):
+            assert info["episode"]["r"] == -info["scores"][info["seat"]]
+            assert not info["terminal_observation"]["action_mask"].any()
+            ends += 1
+    assert ends >= 8

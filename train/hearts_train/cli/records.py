@@ -1,0 +1,117 @@
+"""`hearts record`, `replay`, `convert` and `review`."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hearts_train.cli.options import FILE, ManyAfterVs, check_new, force_option, progress_bar, rules_option, seed_option
+
+if TYPE_CHECKING:
+    from hearts_env.records import Record
+
+_history_rules = click.option("--rules", default="standard", help="The rules of any OpenSpiel histories in FILE.")
+
+
+def _read(file: Path, rules: str, number: int | None = None) -> Iterator["Record"]:
+    """All records of the file, or the one at `number`. An empty result is an error."""
+    from hearts_env.records import read_records
+
+    found = 0
+    for found, record in enumerate(itertools.islice(read_records(file, rules), number), 1):
+        if number in (None, found):
+            yield record
+    if found < (number or 1):
+        raise click.ClickException(
+            f"{file} has {found} records" + (f", so there is no record {number}." if found else ".")
+        )
+
+
+@click.command(cls=ManyAfterVs)
+@click.argument("agent")
+@click.option("--vs", multiple=True, metavar="AGENT...", help="One opponent, or one per other seat.  [default: AGENT]")
+@click.option("--hands", type=click.IntRange(1), help="How many single hands to play.  [default: 100]")
+@click.option("--games", type=click.IntRange(1), help="How many whole games to play instead.")
+@click.option("--out", required=True, type=FILE, help="The JSON Lines file to write.")
+@rules_option
+@seed_option
+@force_option
+def record_command(
+    agent: str, vs: tuple[str, ...], hands: int | None, games: int | None, out: Path, rules: str, seed: int, force: bool
+) -> None:
+    """Play with AGENT in seat 0, and save the records."""
+    from hearts_agents.arena.recording import play_records
+    from hearts_env.records import record_writer
+    from hearts_env.rules import as_rules
+
+    if hands and games:
+        raise click.UsageError("Give --hands or --games, not both.")
+    check_new(out, force)
+    opponents = vs if len(vs) > 1 else (vs or (agent,)) * (as_rules(rules).players - 1)
+    total, episode = games or hands or 100, "game" if games else "hand"
+    with progress_bar() as progress, record_writer(out) as write:
+        task = progress.add_task("Recording", total=total, note="")
+        for record in play_records([agent, *opponents], total, episode, rules, seed):
+            write(record)
+            progress.advance(task)
+    click.echo(f"Wrote {total:,} {episode} records to {out}.")
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@click.option("--record", "number", type=click.IntRange(1), help="Only this record, counting from 1.")
+@_history_rules
+def replay_command(file: Path, number: int | None, rules: str) -> None:
+    """Check the records or OpenSpiel histories in FILE, and print them trick by trick."""
+    from hearts_env.records.transcript import transcript
+
+    for record in _read(file, rules, number):
+        click.echo("\n".join(transcript(record)) + "\n")
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@click.argument("out", type=FILE)
+@click.option("--observation", default="compact", help="The encoding of a .npz: compact, history or cards.")
+@_history_rules
+@force_option
+def convert_command(file: Path, out: Path, observation: str, rules: str, force: bool) -> None:
+    """Convert FILE to records (.jsonl), OpenSpiel histories (.txt) or arrays for imitation learning (.npz)."""
+    import numpy as np
+
+    from hearts_env.errors import one_of
+    from hearts_env.files import atomically
+    from hearts_env.records import record_writer, to_arrays
+
+    suffix = one_of("file ending", out.suffix.lower(), (".jsonl", ".txt", ".npz"))
+    check_new(out, force)
+    if suffix == ".npz":
+        arrays = to_arrays(_read(file, rules), observation, "int8")
+        with atomically(out) as partial, partial.open("wb") as stream:
+            np.savez_compressed(stream, **arrays)  # type: ignore[arg-type]
+    else:
+        with record_writer(out, "jsonl" if suffix == ".jsonl" else "openspiel") as write:
+            for record in _read(file, rules):
+                write(record)
+    click.echo(f"Wrote {out}.")
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@click.option("--agent", default="champion", help="The reviewer.")
+@click.option("--record", "number", default=1, type=click.IntRange(1), help="Which record, counting from 1.")
+@click.option("--out", type=FILE, help="The page to write.  [default: FILE, ending in .review.html]")
+@click.option("--samples", default=300, help="Play-outs behind each card's expected points.")
+@_history_rules
+def review_command(file: Path, agent: str, number: int, out: Path | None, samples: int, rules: str) -> None:
+    """Write a page that steps through a record, with an agent's opinion of every decision."""
+    from hearts_agents.review import review_page
+    from hearts_env.files import write_atomically
+
+    out = out or file.with_suffix(".review.html")
+    check_new(out, force=out.suffix.lower() in (".html", ".htm"), advice="Choose a name that ends in .html.")
+    (record,) = _read(file, rules, number)
+    write_atomically(out, review_page(record, agent, samples))
+    click.echo(f"Wrote {out}. Open it in a browser.")

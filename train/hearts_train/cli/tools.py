@@ -1,0 +1,53 @@
+"""`hearts play`, `export` and `bench`."""
+
+from pathlib import Path
+
+import click
+
+from hearts_train.cli.options import FILE, FOLDER, check_new, force_option, json_option, print_json
+
+
+@click.command()
+@click.argument("agents", nargs=-1)
+@click.option("--port", type=click.IntRange(0, 65535), help="0 takes any free port.  [default: 8326, if it is free]")
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+@click.option("--data", type=FOLDER, envvar="HEARTS_DATA", help="Where games are kept.  [default: your data folder]")
+def play_command(agents: tuple[str, ...], port: int | None, no_browser: bool, data: Path | None) -> None:
+    """Play against the agents in your browser. AGENTS, such as checkpoints, join the choice of opponents."""
+    import webbrowser
+
+    from hearts_agents.table.server import table_server
+
+    with table_server(agents, port, data) as server:
+        address = f"http://127.0.0.1:{server.port}/"
+        click.echo(f"The table is at {address} (Ctrl-C stops it; your game is saved).")
+        if not no_browser:
+            webbrowser.open(address)
+        server.serve_forever()
+
+
+@click.command()
+@click.argument("agent")
+@click.option("--out", default="policy.onnx", type=FILE, help="The model to write.")
+@force_option
+def export_command(agent: str, out: Path, force: bool) -> None:
+    """Write a checkpoint's policy as ONNX, checked with onnxruntime."""
+    from hearts_agents.neural.export import export_onnx
+
+    check_new(out, force)
+    difference = export_onnx(agent, out)
+    click.echo(f"Wrote {out}. In onnxruntime its logits are within {difference:.1e} of the network's.")
+
+
+@click.command()
+@click.option("--seconds", default=1.0, type=click.FloatRange(0.001, 3600), help="How long to time each figure.")
+@json_option
+def bench_command(seconds: float, as_json: bool) -> None:
+    """Measure the speed of the envs, the agents and training on this machine."""
+    from hearts_train.bench import own_figures
+
+    if as_json:
+        print_json({figure.name: {"value": figure.value, "unit": figure.unit} for figure in own_figures(seconds)})
+        return
+    for figure in own_figures(seconds):
+        click.echo(figure)

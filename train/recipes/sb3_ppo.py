@@ -1,0 +1,43 @@
+"""MaskablePPO from sb3-contrib, on the batched engine.
+
+    pip install ".[sb3]" && python train/recipes/sb3_ppo.py
+
+It reads masks only from `action_masks()` and refuses a Gymnasium VectorEnv, so it gets `HeartsVecEnv`. SB3's plain
+`evaluate_policy` ignores masks and still prints a plausible score: evaluate with the arena, as here.
+"""
+
+from harness import ENTROPY, ENV_OPTIONS, GAE_LAMBDA, LEARNING_RATE, WIDTH, run, updates
+from sb3_contrib import MaskablePPO
+from torch import nn
+
+from hearts_agents import Agent, from_policy
+from hearts_agents.sb3 import HeartsVecEnv
+
+TABLES, STEPS = 128, 32
+
+
+def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
+    model = MaskablePPO(
+        "MlpPolicy",
+        HeartsVecEnv(TABLES, flat=True, **ENV_OPTIONS),
+        n_steps=STEPS,
+        batch_size=512,
+        n_epochs=2,
+        gamma=1.0,
+        gae_lambda=gae_lambda,
+        learning_rate=LEARNING_RATE,
+        ent_coef=ENTROPY,
+        policy_kwargs={"net_arch": [WIDTH, WIDTH], "activation_fn": nn.ReLU},
+        seed=seed,
+    )
+    for _ in updates(minutes):
+        model.learn(TABLES * STEPS, reset_num_timesteps=False)
+    return from_policy(
+        lambda observation, mask: model.predict(observation, action_masks=mask, deterministic=True)[0],
+        batched=True,
+        name="MaskablePPO",
+    )
+
+
+if __name__ == "__main__":
+    run(train)
