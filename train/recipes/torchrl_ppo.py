@@ -7,10 +7,12 @@ Over the AEC env three rows in four are idle seats, and dropping them drops thei
 
 import gymnasium
 import torch
-from harness import ENTROPY, ENV_OPTIONS, GAE_LAMBDA, LEARNING_RATE, greedy_agent, mlp, run, updates
-from tensordict.nn import TensorDictModule, TensorDictSequential
+from harness import ENTROPY, ENV_OPTIONS, FEATURES, GAE_LAMBDA, LEARNING_RATE, greedy_agent, mlp, run, updates
+from tensordict import TensorDict
+from tensordict.nn import TensorDictModule
 from torchrl.collectors import Collector
-from torchrl.envs import GymWrapper
+from torchrl.data import Binary, Categorical, Composite, Unbounded
+from torchrl.envs import EnvBase
 from torchrl.modules import MaskedCategorical, ProbabilisticActor, ValueOperator
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
@@ -20,16 +22,37 @@ from hearts_agents import Agent
 TABLES, STEPS = 128, 32
 
 
+class Tables(EnvBase):  # type: ignore[misc]
+    """The vector env for TorchRL, whose own GymWrapper plays unmasked random cards while it is being built."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__(batch_size=[TABLES])
+        self.tables = gymnasium.make_vec("hearts_agents:Hearts-v0", TABLES, **ENV_OPTIONS)
+        mask = Binary(52, (TABLES, 52), dtype=torch.bool)
+        self.observation_spec = Composite(observation=Unbounded((TABLES, FEATURES)), mask=mask, shape=(TABLES,))
+        self.action_spec = Categorical(52, (TABLES,))
+        self.reward_spec = Unbounded((TABLES, 1))
+        self._set_seed(seed)
+
+    def _set_seed(self, seed: int | None) -> None:
+        self.seen, _ = self.tables.reset(seed=seed)
+
+    def _reset(self, tensordict: TensorDict | None) -> TensorDict:
+        """A finished table has already been dealt again."""
+        return TensorDict(observation=self.seen["observation"], mask=self.seen["action_mask"] == 1, batch_size=[TABLES])
+
+    def _step(self, tensordict: TensorDict) -> TensorDict:
+        self.seen, rewards, terminated, truncated, _ = self.tables.step(tensordict["action"].numpy())
+        done = (terminated | truncated)[:, None]
+        return self._reset(None).update(
+            {"reward": rewards[:, None].astype("float32"), "done": done, "terminated": done}
+        )
+
+
 def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
-    tables = gymnasium.make_vec("hearts_agents:Hearts-v0", TABLES, **ENV_OPTIONS)
-    env = GymWrapper(tables, categorical_action_encoding=True)
-    env.set_seed(seed)
     logits = mlp(52)
     actor = ProbabilisticActor(
-        TensorDictSequential(
-            TensorDictModule(logits, ["observation"], ["logits"]),
-            TensorDictModule(lambda mask: mask.bool(), ["action_mask"], ["mask"]),
-        ),
+        TensorDictModule(logits, ["observation"], ["logits"]),
         in_keys=["logits", "mask"],
         distribution_class=MaskedCategorical,
         distribution_kwargs={"neg_inf": -1e9},
@@ -39,7 +62,7 @@ def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
     add_advantages = GAE(gamma=1.0, lmbda=gae_lambda, value_network=critic)
     ppo = ClipPPOLoss(actor, critic, entropy_coeff=ENTROPY, normalize_advantage=True)
     optimiser = torch.optim.Adam(ppo.parameters(), LEARNING_RATE)
-    collector = Collector(env, actor, frames_per_batch=TABLES * STEPS, auto_register_policy_transforms=False)
+    collector = Collector(Tables(seed), actor, frames_per_batch=TABLES * STEPS, auto_register_policy_transforms=False)
     for _, batch in zip(updates(minutes), collector, strict=False):
         with torch.no_grad():
             steps = add_advantages(batch).reshape(-1)

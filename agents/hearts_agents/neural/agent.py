@@ -94,7 +94,7 @@ class NetworkAgent(BatchedAgent):
                 stacklevel=2,
             )
 
-    def expected_points(self, view: SeatView) -> float:
+    def estimated_points(self, view: SeatView) -> float:
         """The network's own estimate of what this seat will score in the hand."""
         _, summary = self.evaluate(table_on_turn(view)[None], as_rules(view.rules))
         with torch.inference_mode():

@@ -1,0 +1,187 @@
+import errno
+import json
+import random
+import socket
+from pathlib import Path
+
+import pytest
+
+from hearts_agents.table.display import displayed
+from hearts_agents.table.room import Room
+from hearts_agents.table.server import table_app, table_server
+from hearts_agents.table.sitting import Sitting
+from hearts_agents.table.storage import Storage
+from hearts_env import HeartsError, Rules, sample_games
+from hearts_env.records import read_records
+from helpers import hearts
+
+QUICK = {"agents": ["heuristic"] * 4, "target": 50}
+
+
+class Tab:
+    """A browser tab, without the browser."""
+
+    def __init__(self, folder, mode="play", agents=()):
+        self.client, self.api = table_app(Room(Storage(folder), agents)).test_client(), f"/api/{mode}"
+        self.state = self.client.get(self.api).json
+
+    def send(self, action, **details):
+        response = self.client.post(f"{self.api}/{action}", json={"revision": self.state["revision"], **details})
+        self.state = response.json if response.status_code == 200 else self.state
+        return response
+
+    def move(self):
+        state = self.state
+        action = "next_hand" if state["hand_over"] else "play" if state["your_turn"] else "advance"
+        assert self.send(action, cards=state["legal"][: 3 if state["passing"] else 1]).status_code == 200
+
+    def position(self):
+        return {key: value for key, value in self.state.items() if key != "revision"}
+
+
+@pytest.fixture
+def tab(tmp_path):
+    opened = Tab(tmp_path)
+    opened.send("new_game", preferences=QUICK)
+    return opened
+
+
+def test_a_finished_game_is_kept_once_with_statistics_and_a_review(tab, tmp_path):
+    while not tab.state["game_over"]:
+        tab.move()
+    assert tab.send("undo").status_code == tab.send("next_hand").status_code == 400
+    restarted = Tab(tmp_path)
+    (record,) = (record for path in (tmp_path / "games").iterdir() for record in read_records(path))
+    assert list(record.replay().scores) == tab.state["scores"]
+    history = restarted.client.get("/api/history").json
+    assert (len(history["games"]), history["wins"]) == (1, int(0 in tab.state["winners"]))
+    assert history["points_per_hand"] == tab.state["scores"][0] / len(record.hands)
+    assert "Costliest" in restarted.client.get(f"/review/{tab.state['game']}").text
+
+
+def test_no_hidden_card_reaches_the_browser(tab):
+    rng, sitting = random.Random(0), Sitting(Rules(), watching=False, seed=0)
+    while not sitting.game.hand_over:
+        twin = sitting.copy()
+        (twin.game,) = sample_games(sitting.game.view(0), seed=0)
+        public = {"turn": None, "hand_sizes": None} if not sitting.game.view().plays else {}  # not in a SeatView
+        assert displayed(twin) | public == displayed(sitting) | public
+        sitting.game.play(rng.choice(sitting.game.legal))
+    assert tab.state.keys() - displayed(sitting).keys() == {"revision", "preferences", "choices", "notices"}
+    assert tab.client.get(f"/review/{tab.state['game']}").status_code == 400
+    assert tab.client.get("/api/watch").json["hands"][0] != tab.state["hands"][0]
+
+
+def test_a_restart_resumes_after_every_move_with_the_same_future_deals(tab, tmp_path):
+    for _ in range(60):
+        saved = (tmp_path / "table.json").read_bytes()
+        tab.move()
+        assert Tab(tmp_path).position() == tab.position()
+        (tmp_path / "table.json").write_bytes(saved)
+        again = Tab(tmp_path)
+        again.move()
+        assert again.position() == tab.position()
+    assert tab.state["hand_number"] == 2
+
+
+def test_undo_goes_back_through_the_persons_decisions_to_the_deal(tab, tmp_path):
+    decisions = []
+    while not tab.state["hand_over"]:
+        decisions += [tab.position()] * tab.state["your_turn"]
+        tab.move()
+    tab = Tab(tmp_path)
+    for earlier in reversed(decisions):
+        tab.send("undo")
+        assert tab.position() == earlier
+    assert tab.send("undo").status_code == 400
+    for _ in range(20):
+        tab.move()
+    tab.send("replay_hand")
+    assert tab.position() == decisions[0]
+
+
+def test_a_hint_changes_nothing(tab):
+    cards = tab.client.get("/api/hint").json["cards"]
+    assert tab.client.get(tab.api).json == tab.state
+    assert tab.send("play", cards=cards).status_code == 200
+
+
+def test_stale_doubled_and_illegal_requests_do_no_harm(tab, tmp_path):
+    before, hand = (tmp_path / "table.json").read_bytes(), tab.state["legal"]
+    missing = next(card for card in range(52) if card not in hand)
+    for cards in ([], hand[:2], hand[:4], hand[:1] * 3, [*hand[:2], missing], [*hand[:2], 99], [[], {}, None], "QS"):
+        assert tab.send("play", cards=cards).status_code == 400
+    for action in ("advance", "next_hand", "undo", "replay_hand", "copy"):
+        assert tab.send(action).status_code == 400
+    for preferences in ({"agents": ["os:abort"] * 4}, {"target": 7}, {"rules": "standard:players=3"}, {"x": 1}, []):
+        assert tab.send("new_game", preferences=preferences).status_code == 400
+    for body in ("{", "[]", "[" * 5000, " " * 100_000):
+        assert tab.client.post("/api/play/undo", data=body, content_type="application/json").status_code in (400, 413)
+    assert (tmp_path / "table.json").read_bytes() == before
+    request = {"revision": tab.state["revision"], "cards": hand[:3]}
+    assert [tab.client.post("/api/play/play", json=request).status_code for _ in range(2)] == [200, 409]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "evil.example"},
+        {"Origin": "http://evil.example"},
+        {"Origin": "null"},
+        {"Origin": "http://localhost:1"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ],
+)
+def test_other_sites_are_refused(tab, headers):
+    request = {"revision": tab.state["revision"]}
+    assert tab.client.get(tab.api, headers=headers).status_code in (400, 403)
+    assert tab.client.post("/api/play/new_game", json=request, headers=headers).status_code in (400, 403)
+    assert tab.client.post("/api/play/new_game", data=json.dumps(request)).status_code == 415
+    assert tab.client.get(tab.api, headers={"Origin": "http://localhost"}).json == tab.state
+
+
+def test_a_failed_save_changes_nothing(tab, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    assert "No space left" in tab.send("play", cards=tab.state["legal"][:3]).json["error"]
+    assert tab.client.get(tab.api).json == tab.state
+
+
+def test_a_damaged_save_is_set_aside_and_a_newer_one_left_alone(tab, tmp_path):
+    saved = (tmp_path / "table.json").read_text()
+    (tmp_path / "table.json").write_text(saved[:200])
+    assert "could not be read" in Tab(tmp_path).state["notices"][0]
+    assert next(tmp_path.glob("table-unreadable-*")).read_text() == saved[:200]
+    (tmp_path / "table.json").write_text(saved.replace('"version": 1', '"version": 2', 1))
+    with pytest.raises(HeartsError, match="version 2"):
+        Tab(tmp_path)
+
+
+def test_a_checkpoint_from_the_command_line_takes_the_seats_until_it_is_left_out(tiny_run, tmp_path):
+    tab = Tab(tmp_path, agents=[str(tiny_run)])
+    assert tab.state["preferences"]["agents"][1:] == [str(tiny_run)] * 3
+    tab.send("new_game", preferences={"rules": "omnibus"})
+    for _ in range(8):
+        tab.move()
+    assert "trained for the rules" in tab.state["notices"][0]
+    later = Tab(tmp_path).state
+    assert (later["hands"], later["preferences"]["agents"][1]) == (tab.state["hands"], "expert")
+
+
+def test_watching_shows_all_hands_and_leaves_the_persons_game(tab, tmp_path):
+    watcher = Tab(tmp_path, "watch")
+    assert [len(hand) for hand in watcher.state["hands"]] == [13] * 4
+    watcher.move()
+    assert [len(hand) for hand in watcher.state["hands"]] == [10, 13, 13, 13]
+    assert Tab(tmp_path).position() == tab.position()
+
+
+def test_the_server_listens_on_loopback_and_refuses_a_busy_port_or_folder(tmp_path):
+    with table_server([], 0, tmp_path) as server:
+        assert server.socket.getsockname()[0] == "127.0.0.1"
+        assert "already open" in hearts("play", "--no-browser", "--data", tmp_path).stderr
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        assert "Cannot listen" in hearts("play", "--data", tmp_path, "--port", busy.getsockname()[1]).stderr
+    assert "Did you mean" in hearts("play", "exprt", "--data", tmp_path, "--port", 0).stderr
