@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from hearts_env.engine.dealing import deal_all, next_episode, next_hand
 from hearts_env.engine.jit import kernel
 from hearts_env.engine.rng import Streams, new_streams, random_card
-from hearts_env.engine.scoring import FINISHED, GOES_ON, TRUNCATED, hand_score
+from hearts_env.engine.scoring import FINISHED, GOES_ON, TRUNCATED, hand_score, total_score
 from hearts_env.engine.sets import has
-from hearts_env.engine.table import CYCLE_POSITION, DEALER_STREAM, LEGAL, SCORE, TURN, Tables, new_tables
+from hearts_env.engine.table import CYCLE_POSITION, DEALER_STREAM, LEGAL, PLAYERS, TURN, Table, Tables, new_tables
 from hearts_env.errors import HeartsError, whole_number
 from hearts_env.game import Game
 from hearts_env.observations.encoding import Encoder, Encoding, Masks, Seats
@@ -49,29 +49,37 @@ def _sample(tables: Tables, streams: Streams, actions: Integers) -> None:
 
 
 @kernel
+def _note_hand(table: Table, status: int, note: Integers) -> None:
+    note[0] = status
+    for seat in range(table[PLAYERS] if status < HAND_GOES_ON else 0):
+        note[1 + seat] = hand_score(table, seat)
+        note[1 + table[PLAYERS] + seat] = total_score(table, seat)
+
+
+@kernel
 def _advance(
     tables: Tables,
     actions: Integers,
     kind: int,
     whole_games: bool,
+    hands: Integers,
     seats: Seats,
     rewards: NDArray[np.float32],
-    statuses: NDArray[np.int8],
-    totals: Integers,
+    done: NDArray[np.bool_],
+    truncated: NDArray[np.bool_],
 ) -> None:
     for row in range(len(tables)):
         table = tables[row]
         status = FINISHED  # a forfeit, which the caller pays
         if has(table[LEGAL], actions[row]):
             status = move_and_pay(table, actions[row], kind, whole_games, rewards[row])
-        if status < HAND_GOES_ON:
-            for seat in range(totals.shape[1]):
-                totals[row, seat] = table[SCORE + seat] + hand_score(table, seat)
-            if status == GOES_ON:
-                next_hand(table)
-            else:
-                next_episode(table, whole_games)
-        statuses[row] = status
+        if hands.shape[1]:
+            _note_hand(table, status, hands[row])
+        if status == GOES_ON:
+            next_hand(table)
+        elif status < HAND_GOES_ON:
+            done[row], truncated[row] = True, status == TRUNCATED
+            next_episode(table, whole_games)
         seats[row] = table[TURN]
 
 
@@ -131,8 +139,10 @@ class BatchEnv:
             tables[:, CYCLE_POSITION] = np.arange(self.num_tables)
         deal_all(tables)
         self._started = True
-        seats, never = tables[:, TURN].copy(), np.zeros(self.num_tables, bool)
-        return BatchStep(seats, *self.encoding.of_tables(tables, seats), self._no_rewards(), never, never.copy())
+        step = self._blank_step()
+        step.seat[:] = tables[:, TURN]
+        self.encoding.write(tables, step.seat, step.observation, step.action_mask)
+        return step
 
     def sample_actions(self) -> Integers:
         """A uniformly random legal action for each table. It does not affect the deals."""
@@ -141,29 +151,29 @@ class BatchEnv:
         return actions
 
     def step(self, actions: ArrayLike) -> BatchStep:
-        tables, cards = self._dealt(), as_actions(actions, self.num_tables)
-        payer, rewards = self._payer, self._no_rewards()
+        tables, size, payer = self._dealt(), self.num_tables, self._payer
+        cards = as_actions(actions, size)
         forfeited = self._umpire.forfeited_rows(tables, cards)
+        step = self._blank_step()
         for row in forfeited:
-            rewards[row] = payer.forfeit(tables[row])
-        before = tables[:, SCORE : SCORE + self.rules.players].copy() if payer.custom else None
-        seats, statuses = np.empty(self.num_tables, np.int64), np.empty(self.num_tables, np.int8)
-        totals = np.empty((self.num_tables, self.rules.players if payer.custom else 0), np.int64)
-        observations, masks = self.encoding.buffers(self.num_tables)
+            step.rewards[row] = payer.forfeit(tables[row])
+        # For a user's reward function: the status after each move, then a finished hand's points and totals.
+        hands = np.empty((size, 1 + 2 * self.rules.players if payer.custom else 0), np.int64)
+        arrays = tables, cards, hands, *step
+        if len(self._shares) == 1:
+            self._step_tables(*arrays)
+        else:
+            self._on_all_shares(lambda rows: self._step_tables(*(array[rows] for array in arrays)))
+        if payer.custom:
+            for row in np.setdiff1d(np.flatnonzero(hands[:, 0] < HAND_GOES_ON), forfeited):
+                points, totals = hands[row, 1:].reshape(2, -1)
+                step.rewards[row] = payer.custom_rewards(points, totals, int(hands[row, 0]))
+        return step
 
-        def step_share(rows: slice) -> None:
-            share, on_turn = tables[rows], seats[rows]
-            _advance(
-                share, cards[rows], payer.kind, payer.whole_games, on_turn, rewards[rows], statuses[rows], totals[rows]
-            )
-            self.encoding.write(share, on_turn, observations[rows], masks[rows])
-
-        self._on_all_shares(step_share)
-        if before is not None:
-            for row in np.setdiff1d(np.flatnonzero(statuses < HAND_GOES_ON), forfeited):
-                rewards[row] = payer.custom_rewards(totals[row] - before[row], totals[row], int(statuses[row]))
-        truncated = statuses == TRUNCATED
-        return BatchStep(seats, observations, masks, rewards, (statuses == FINISHED) | truncated, truncated)
+    def _step_tables(self, tables: Tables, cards: Integers, hands: Integers, *step: Any) -> None:
+        seats, observations, masks, rewards, done, truncated = step
+        _advance(tables, cards, self._payer.kind, self._payer.whole_games, hands, seats, rewards, done, truncated)
+        self.encoding.write(tables, seats, observations, masks)
 
     def view(self, table: int, seat: int | None = None) -> SeatView:
         """What `seat` knows at one table; by default, the seat on turn."""
@@ -186,8 +196,14 @@ class BatchEnv:
             raise HeartsError("Call reset() first.")
         return self._tables
 
-    def _no_rewards(self) -> NDArray[np.float32]:
-        return np.zeros((self.num_tables, self.rules.players), np.float32)
+    def _blank_step(self) -> BatchStep:
+        size = self.num_tables
+        rewards, done, truncated = (
+            np.zeros((size, self.rules.players), np.float32),
+            np.zeros(size, bool),
+            np.zeros(size, bool),
+        )
+        return BatchStep(np.empty(size, np.int64), *self.encoding.buffers(size), rewards, done, truncated)
 
     def _on_all_shares(self, work: Callable[[slice], None]) -> None:
         others = [_pool(os.getpid()).submit(work, rows) for rows in self._shares[1:]]

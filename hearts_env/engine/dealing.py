@@ -1,7 +1,7 @@
 """Shuffling, and moving a table on to its next hand or game."""
 
 from hearts_env.cards import CARDS
-from hearts_env.engine.intrinsics import count, load_byte, store_byte
+from hearts_env.engine.intrinsics import load_byte, store_byte
 from hearts_env.engine.jit import kernel
 from hearts_env.engine.moves import begin_play
 from hearts_env.engine.rng import random_below
@@ -50,8 +50,8 @@ def deal(table: Table) -> None:
     for card in range(CARDS):
         store_byte(table, PLAYS, left, card)
         left += table[DECK] >> card & 1
-    hand_size = count(table[DECK]) // table[PLAYERS]
-    for seat in range(table[PLAYERS]):
+    hand_size, last, undealt = left // table[PLAYERS], table[PLAYERS] - 1, table[DECK]
+    for seat in range(last):
         hand = 0
         for _ in range(hand_size):
             drawn = random_below(table, DEALER_STREAM, left)
@@ -59,6 +59,8 @@ def deal(table: Table) -> None:
             hand |= 1 << load_byte(table, PLAYS, drawn)
             store_byte(table, PLAYS, drawn, load_byte(table, PLAYS, left))
         table[HAND + seat] = hand
+        undealt ^= hand
+    table[HAND + last] = undealt
     table[DIRECTION] = table[CYCLE] >> 2 * (table[CYCLE_POSITION] % table[CYCLE_LENGTH]) & 3
     begin_hand(table)
 

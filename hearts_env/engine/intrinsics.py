@@ -11,6 +11,7 @@ from numba import types
 from numba.extending import intrinsic
 
 _WORD = ir.IntType(64)
+_INDEX = ir.IntType(32)
 _BYTE = ir.IntType(8)
 _REGISTER_BITS = 256
 _DEFINED_AT_ZERO = ir.Constant(ir.IntType(1), 0)
@@ -61,15 +62,23 @@ def _store_byte(typing_context: Any, row: Any, field: Any, index: Any, value: An
     return types.void(row, types.int64, types.int64, types.int64), generate
 
 
-def _spread(builder: Any, bits: Any, element: Any, element_bits: int, lanes: int) -> Any:
-    """A vector with 1 in lane n where bit n is set: copy the bits to every lane, then test one in each."""
-    lane = ir.IntType(element_bits)
-    pieces = builder.bitcast(bits, ir.VectorType(lane, 64 // element_bits))
-    sources = ir.VectorType(ir.IntType(32), lanes)([n // element_bits for n in range(lanes)])
-    tests = ir.VectorType(lane, lanes)([1 << n % element_bits for n in range(lanes)])
-    flags = builder.icmp_unsigned("==", builder.and_(builder.shuffle_vector(pieces, pieces, sources), tests), tests)
+def _spread(builder: Any, bits: Any, places: range, element: Any, element_bits: int) -> Any:
+    """A vector of the bits at `places`, as 0s and 1s: copy to each lane the piece with its bit, then test that bit."""
+    lane, lanes = ir.IntType(element_bits), len(places)
+    # Shuffles are only fast within 128 bits, so each part of the register gets a copy of the whole word first.
+    words = ir.VectorType(_WORD, _REGISTER_BITS // 64)
+    copies = builder.insert_element(words(ir.Undefined), bits, _INDEX(0))
+    copies = builder.shuffle_vector(copies, copies, ir.VectorType(_INDEX, words.count)(None))
+    pieces = builder.bitcast(copies, ir.VectorType(lane, _REGISTER_BITS // element_bits))
+    per_word = 64 // element_bits
+    sources = [n // per_word * per_word + place // element_bits for n, place in enumerate(places)]
+    tests = ir.VectorType(lane, lanes)([1 << place % element_bits for place in places])
+    tested = builder.and_(builder.shuffle_vector(pieces, pieces, ir.VectorType(_INDEX, lanes)(sources)), tests)
     vector = ir.VectorType(element, lanes)
-    return builder.select(flags, vector([element(1)] * lanes), vector([element(0)] * lanes))
+    ones = vector([element(1)] * lanes)
+    if element == lane:
+        return builder.select(builder.icmp_unsigned("<", tested, ones), tested, ones)  # a single minimum
+    return builder.select(builder.icmp_unsigned("==", tested, tests), ones, vector(None))
 
 
 def _put(typing_context: Any, out: Any, at: Any, bits: Any, width: Any) -> Any:
@@ -81,10 +90,11 @@ def _put(typing_context: Any, out: Any, at: Any, bits: Any, width: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         start = _element(context, builder, signature, arguments)
-        for offset in map(_WORD, [*range(0, length - lanes, lanes), length - lanes]):
-            shifted = builder.lshr(arguments[2], offset)
-            values = _spread(builder, shifted, context.get_value_type(out.dtype), element_bits, lanes)
-            builder.store(values, builder.bitcast(builder.gep(start, [offset]), values.type.as_pointer()), align=1)
+        for offset in [*range(0, length - lanes, lanes), length - lanes]:
+            places = range(offset, offset + lanes)
+            values = _spread(builder, arguments[2], places, context.get_value_type(out.dtype), element_bits)
+            target = builder.bitcast(builder.gep(start, [_WORD(offset)]), values.type.as_pointer())
+            builder.store(values, target, align=1)
         return builder.add(arguments[1], _WORD(length))
 
     return types.int64(out, types.int64, types.int64, width), generate

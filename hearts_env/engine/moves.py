@@ -29,6 +29,7 @@ from hearts_env.engine.table import (
     QUEEN_BREAKS_HEARTS,
     QUEEN_LEADS_UNBROKEN,
     RIGHT,
+    SEAT_BITS,
     TAKEN,
     TOP,
     TRICK,
@@ -48,7 +49,7 @@ def rule(table: Table, switches: int) -> bool:
 def seat_after(table: Table, seat: int, steps: int) -> int:
     """The seat `steps` places clockwise, for at most one lap."""
     seat += steps
-    return seat - table[PLAYERS] if seat >= table[PLAYERS] else seat
+    return (seat - table[PLAYERS] if seat >= table[PLAYERS] else seat) & SEAT_BITS
 
 
 @inlined
@@ -109,7 +110,7 @@ def legal_plays(table: Table, hand: int) -> int:
     if table[PLAY_COUNT] < table[PLAYERS] and not rule(table, POINTS_ON_FIRST_TRICK) and hand & ~POINT_CARDS:
         hand &= ~POINT_CARDS
     following = hand & table[LED]
-    return following if following else hand
+    return following | hand & (following - 1) >> 63  # the whole hand if it cannot follow; a branch here mispredicts
 
 
 @inlined
@@ -139,7 +140,7 @@ def pass_card(table: Table, card: int) -> None:
 
 @inlined
 def play_card(table: Table, card: int) -> None:
-    seat, bit = table[TURN], 1 << card
+    seat, bit = table[TURN] & SEAT_BITS, 1 << card
     table[HAND + seat] &= ~bit
     table[PLAYED + seat] |= bit
     table[GONE] |= bit
@@ -158,7 +159,7 @@ def play_card(table: Table, card: int) -> None:
     if count(table[TRICK]) < table[PLAYERS]:
         seat = seat_after(table, seat, 1)
     else:
-        seat = table[WINNER]
+        seat = table[WINNER] & SEAT_BITS
         table[TAKEN + seat] |= table[TRICK]
         table[TRICK] = table[LED] = 0
         if table[GONE] == table[DECK]:

@@ -12,6 +12,7 @@ Table = NDArray[np.int64]  # one row
 Tables = NDArray[np.int64]  # [tables, WIDTH]
 
 MAX_SEATS = 5
+SEAT_BITS = 7  # masking a seat with this spares Numba its check for a negative index
 PASS_SIZE = 3
 
 (

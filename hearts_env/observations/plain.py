@@ -11,6 +11,7 @@ from hearts_env.engine.table import (
     DIRECTION,
     HAND,
     LED,
+    MAX_SEATS,
     PASSED,
     PASSING,
     PHASE,
@@ -19,6 +20,7 @@ from hearts_env.engine.table import (
     PLAYERS,
     PLAYS,
     SCORE,
+    SEAT_BITS,
     TAKEN,
     TARGET,
     TOP,
@@ -30,6 +32,7 @@ from hearts_env.engine.table import (
 from hearts_env.observations.layout import Out, Shapes, thermometer
 from hearts_env.rules import Rules
 
+_VOID_BITS = 4 * MAX_SEATS
 _POINT_BITS = 16
 _SCORE_BITS = 20
 _SCORE_STEPS = 8
@@ -72,30 +75,44 @@ def _point_bits(taken: int) -> int:
 @inlined
 def _score_bits(score: int, target: int) -> int:
     """A thermometer in eighths of the target, then the score in two's complement, lowest bit first."""
-    if score == 0:
-        return 0
     return thermometer(max(0, min(_SCORE_STEPS, score * _SCORE_STEPS // target))) | score << _SCORE_STEPS
 
 
 @inlined
-def write_compact(table: Table, seat: int, out: Out, at: int) -> int:
-    players = table[PLAYERS]
-    at = put(out, at, table[HAND + seat], CARDS)
-    at = put(out, at, table[PASSED + seat], CARDS)
-    at = put(out, at, received(table, seat), CARDS)
+def _write_seats(table: Table, seat: int, players: int, out: Out, at: int) -> int:
+    """From "played" to "scores"."""
     trick = at + players * CARDS
     voids = put(out, trick, table[TRICK], CARDS)
     points = voids + players * 4
     scores = points + players * _POINT_BITS
+    # One write for all the voids; with fewer than five seats, the points overwrite its excess.
+    put(out, voids, table[VOIDS] >> 4 * seat | table[VOIDS] << 4 * (players - seat), _VOID_BITS)
     for place in range(players):
-        other = seat_after(table, seat, place)
+        other = seat + place - players * (seat + place >= players) & SEAT_BITS
         at = put(out, at, table[PLAYED + other], CARDS)
-        voids = put(out, voids, table[VOIDS] >> 4 * other, 4)
         points = put(out, points, _point_bits(table[TAKEN + other]), _POINT_BITS)
-        scores = put(out, scores, _score_bits(table[SCORE + other], table[TARGET]), _SCORE_BITS)
+        if table[SCORE + other] == 0:
+            scores = put(out, scores, 0, _SCORE_BITS)
+        else:
+            scores = put(out, scores, _score_bits(table[SCORE + other], table[TARGET]), _SCORE_BITS)
+    return scores
+
+
+@inlined
+def write_compact(table: Table, seat: int, out: Out, at: int) -> int:
+    seat &= SEAT_BITS
+    at = put(out, at, table[HAND + seat], CARDS)
+    at = put(out, at, table[PASSED + seat], CARDS)
+    at = put(out, at, received(table, seat), CARDS)
+    # With a constant count, the usual table's loop is unrolled.
+    at = (
+        _write_seats(table, seat, 4, out, at)
+        if table[PLAYERS] == 4
+        else _write_seats(table, seat, table[PLAYERS], out, at)
+    )
     led_suit = (table[LED] != 0) << suit_of(table[TOP])
     phase = led_suit | 16 << table[DIRECTION] | (table[PHASE] == PASSING) << 8 | hearts_broken(table) << 9
-    return put(out, scores, phase, 10)
+    return put(out, at, phase, 10)
 
 
 @kernel

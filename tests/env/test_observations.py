@@ -87,7 +87,7 @@ def test_layouts_are_frozen_for_this_version(observation):
         batch.reset()
         for _ in range(600):
             digest.update(batch.step(batch.sample_actions()).observation.tobytes())
-    golden = {"compact": "GOLD_compact", "history": "GOLD_history", "cards": "GOLD_cards"}
+    golden = {"compact": "901882dfc34c7419", "history": "2ec462b376084d32", "cards": "e567dfa063aa2771"}
     assert (VERSION, digest.hexdigest()[:16]) == (1, golden[observation])
 
 

@@ -37,7 +37,7 @@ class Config:
 
     network: str = "cards"  # or "module:Class"
     network_options: dict[str, Any] = field(default_factory=dict)
-    critic_width: int = _between(128, 1, 8192)
+    critic_width: int = _between(96, 1, 8192)
     critic_depth: int = _between(2, 1, 64)
 
     tables: int = _between(512, 1, 1 << 18)  # hands per update and process

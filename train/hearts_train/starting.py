@@ -38,7 +38,7 @@ def _weights_to_tune(config: Config) -> tuple[NetworkSpec, dict[str, Tensor]]:
         raise HeartsError(f"init: there is no checkpoint or run folder at {name!r}.")
     checkpoint = open_checkpoint(folder)
     source = checkpoint.network
-    if config.network_options and config.network_options != source.options:
+    if source.options | config.network_options != source.options:
         raise HeartsError(f"init takes its network from {name}, which has {source.options}: drop network_options.")
     policy = checkpoint.policy(trust=options.get("trust") is True or source.name == config.network)
     weights = under("learner.", checkpoint.tensors(TRAINER)) if (checkpoint.folder / TRAINER).exists() else {}

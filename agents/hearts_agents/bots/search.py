@@ -88,7 +88,7 @@ class SearchBot(BatchedAgent):
 
     _doubt = 1.5  # standard errors behind the best at which a card is dropped
 
-    def __init__(self, seed: int | None = None, noise: float = 0.0, samples: int = 400) -> None:
+    def __init__(self, seed: int | None = None, noise: float = 0.0, samples: int = 800) -> None:
         super().__init__(seed, noise)
         self.samples = whole_number("samples", samples, 1, MAX_SAMPLES)
         self._expert = ExpertBot()

@@ -15,6 +15,7 @@ BUILT_IN_NETWORK = "cards"
 ILLEGAL_LOGIT = -1e9  # finite, so that a probability of 0 times its logarithm is 0
 POINTS_PER_UNIT = 8.0  # values are predicted in units that keep them near 1
 MAX_PARAMETERS = 500_000_000
+_DEFAULT_SIZES = {"width": 96, "depth": 2, "card_width": 32}
 _SIZE_LIMITS = {"width": 8192, "depth": 64, "card_width": 2048}
 
 
@@ -37,7 +38,9 @@ class NetworkSpec:
         one_of("network (yours goes by 'module:Class')", self.name, [BUILT_IN_NETWORK])
         for option, value in self.options.items():
             whole_number(option, value, 1, _SIZE_LIMITS[one_of("network option", option, _SIZE_LIMITS)])
-        if self.options.get("width", 1) ** 2 * self.options.get("depth", 1) > MAX_PARAMETERS:
+        # Checkpoints record every size, so they outlive a change of the defaults.
+        object.__setattr__(self, "options", _DEFAULT_SIZES | self.options)
+        if self.options["width"] ** 2 * self.options["depth"] > MAX_PARAMETERS:
             raise HeartsError(f"This network would have over {MAX_PARAMETERS:,} parameters, which is the limit.")
 
 
@@ -71,9 +74,9 @@ class CardNetwork(nn.Module):
         table_features: int,
         score_features: int,
         card_features: int,
-        width: int = 128,
-        depth: int = 2,
-        card_width: int = 48,
+        width: int,
+        depth: int,
+        card_width: int,
     ) -> None:
         super().__init__()
         self.summary_size = width
