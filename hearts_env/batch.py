@@ -159,7 +159,7 @@ class BatchEnv:
             step.rewards[row] = payer.forfeit(tables[row])
         # For a user's reward function: the status after each move, then a finished hand's points and totals.
         hands = np.empty((size, 1 + 2 * self.rules.players if payer.custom else 0), np.int64)
-        arrays = tables, cards, hands, *step
+        arrays: tuple[Any, ...] = tables, cards, hands, *step
         if len(self._shares) == 1:
             self._step_tables(*arrays)
         else:

@@ -49,9 +49,8 @@ class ParallelHeartsEnv(ParallelEnv):  # type: ignore[misc]
         turns.step(actions[on_turn])
         if turns.terminations[on_turn] or turns.truncations[on_turn]:
             self.agents = []
-        outcomes = turns.rewards, turns.terminations, turns.truncations, turns.infos
-        rewards, terminations, truncations, infos = map(dict, outcomes)
-        return self._observations(), rewards, terminations, truncations, infos
+        ended = dict(turns.terminations), dict(turns.truncations)
+        return self._observations(), dict(turns.rewards), *ended, dict(turns.infos)
 
     def view(self, agent: str) -> SeatView:
         return self._turns.view(agent)

@@ -2,13 +2,12 @@
 
 import dataclasses
 import math
-import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from hearts_env.cards import FULL_DECK, TWO_OF_CLUBS, TWO_OF_DIAMONDS
-from hearts_env.errors import HeartsError, brief, one_of, switch, whole_number
+from hearts_env.errors import HeartsError, brief, one_of, real_number, switch, whole_number
 
 # In the order of the engine's direction codes.
 DIRECTIONS = ("hold", "left", "across", "right")
@@ -66,12 +65,10 @@ class Rules:
         return tuple(DIRECTIONS[self.direction_code(word)] for word in cycle)
 
     def _checked_target(self) -> float:
-        target: Any = self.target_score
-        if isinstance(target, bool) or not isinstance(target, numbers.Real) or not 0 < target <= MAX_TARGET_SCORE:
-            raise HeartsError(
-                f"target_score must be a positive number up to {MAX_TARGET_SCORE:,}, not {brief(target)}."
-            )
-        return math.floor(target) if target == math.floor(target) else float(target)
+        target = real_number("target_score", self.target_score, 0, MAX_TARGET_SCORE)
+        if target == 0:
+            raise HeartsError("target_score must be positive, not 0.")
+        return int(target) if target.is_integer() else target
 
     def direction_code(self, direction: object) -> int:
         """The engine's code for a pass direction, if this table can pass that way."""

@@ -4,11 +4,12 @@ import gymnasium
 
 from hearts_agents.agent import Agent, AgentError
 from hearts_agents.arena.evaluation import evaluate
+from hearts_agents.arena.recording import play_records
 from hearts_agents.arena.round_robin import ladder
 from hearts_agents.loading import load
 from hearts_agents.policies import from_policy
 
-__all__ = ["Agent", "AgentError", "evaluate", "from_policy", "ladder", "load"]
+__all__ = ["Agent", "AgentError", "evaluate", "from_policy", "ladder", "load", "play_records"]
 
 gymnasium.register(
     "Hearts-v0",

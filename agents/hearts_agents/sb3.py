@@ -31,7 +31,7 @@ class HeartsVecEnv(VecEnv):  # type: ignore[misc]
     def step_wait(self) -> Any:
         observation, rewards, terminated, truncated, info = self.vector.step(self._actions)
         infos: list[dict[str, Any]] = [{"action_mask": mask} for mask in info["action_mask"]]
-        for row in np.flatnonzero(terminated | truncated):
+        for row in np.flatnonzero(terminated | truncated).tolist():
             final = row_of(info["final_info"], row)
             infos[row] |= {key: final[key] for key in ("seat", "hand_points", "scores")}
             infos[row] |= {"terminal_observation": info["final_obs"][row], "TimeLimit.truncated": bool(truncated[row])}

@@ -1,5 +1,6 @@
 """The decorator for every kernel, with an on-disk cache that cannot go stale."""
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -12,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import event, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -34,14 +35,35 @@ def _compile(function: Function, inline: bool) -> Function:
     compiled = numba.njit(nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=inline)(
         function
     )
-    folder = _cache_folder(function.__module__)
-    if folder is not None and not numba.config.DISABLE_JIT:
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            compiled.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = users_folder
+    if not numba.config.DISABLE_JIT:
+        _ignore_literals(compiled)
+        if folder := _cache_folder(function.__module__):
+            _cache_in(folder, compiled)
     return cast(Function, compiled)
+
+
+def _ignore_literals(compiled: Any) -> None:
+    """Numba would compile a callee again for each constant passed to it, which LLVM's inlining makes pointless."""
+    template_for = compiled.get_call_template
+    compiled.get_call_template = lambda arguments, named: template_for(tuple(map(types.unliteral, arguments)), named)
+
+
+def _cache_in(folder: Path, compiled: Any) -> None:
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        compiled.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    save = compiled._cache.save_overload
+
+    def save_safely(*overload: Any) -> None:
+        """Two processes saving at once can pair one's index with the other's code. A full disk only costs the cache."""
+        import filelock
+
+        with contextlib.suppress(OSError), filelock.FileLock(folder / ".lock", timeout=10):
+            save(*overload)
+
+    compiled._cache.save_overload = save_safely
 
 
 @functools.cache

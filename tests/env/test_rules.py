@@ -173,7 +173,7 @@ def test_rules_survive_text_and_dicts():
         ({"moon": "ad"}, "Did you mean 'add'"),
         ({"jack_bonus": "no"}, "true or false"),
         ({"target_score": 0}, "positive"),
-        ({"target_score": float("nan")}, "positive"),
+        ({"target_score": float("nan")}, "must be a number"),
         (7, "preset"),
     ],
 )

@@ -122,8 +122,9 @@ class Standings(nn.Module):
     def __init__(self, target: float, width: int = 32) -> None:
         super().__init__()
         self.target = target
-        self.correction = nn.Sequential(nn.Linear(5, width), nn.Tanh(), nn.Linear(width, 1, bias=False))
-        nn.init.zeros_(self.correction[-1].weight)
+        last = nn.Linear(width, 1, bias=False)
+        nn.init.zeros_(last.weight)
+        self.correction = nn.Sequential(nn.Linear(5, width), nn.Tanh(), last)
 
     def forward(self, scores: Tensor) -> Tensor:
         """Logits [tables, seats]."""

@@ -58,7 +58,10 @@ def _refresh_bases(state: dict[str, Any]) -> None:
     for side in ("left", "right"):
         covariance = state[f"{side}_covariance"].cpu()  # MPS has no eigh
         covariance = covariance / covariance.diagonal().mean().clamp(min=1e-30) + 1e-4 * torch.eye(len(covariance))
-        basis = torch.linalg.eigh(covariance).eigenvectors.contiguous().to(state[side].device)
+        try:
+            basis = torch.linalg.eigh(covariance).eigenvectors.contiguous().to(state[side].device)
+        except torch.linalg.LinAlgError:  # it did not converge; any orthogonal basis is valid
+            basis = state[side]
         turns.append(state[side].T @ basis)
         state[side] = basis
     left, right = turns

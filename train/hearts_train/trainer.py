@@ -121,7 +121,8 @@ class _Recorder:
             save_figure(learning_curves(read_metrics(self.folder.path)), self.folder.path / CURVES)
 
     def _margins(self) -> dict[str, float]:
-        config, margins = self.run.config, {}
+        config = self.run.config
+        margins: dict[str, float] = {}
         agent = NetworkAgent(self.run.learner.policy, config.rules)
         seed = derive_seed(config.seed, _EVALUATION_SEED)
         for name in config.eval_opponents:

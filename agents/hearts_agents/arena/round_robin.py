@@ -92,8 +92,8 @@ def ladder(
     rules, deals, seed = as_rules(rules), whole_number("deals", deals, 1, MAX_DEALS), whole_number("seed", seed, 0)
     lineup = lineup or default_lineup(rules.players)
     seatings(lineup, rules.players)
-    named = [agents] if isinstance(agents, str | os.PathLike) else list(agents)
-    named += LADDER_BOTS if bots else ()
+    named: list[AgentLike] = [agents] if isinstance(agents, str | os.PathLike) else list(agents)
+    named.extend(LADDER_BOTS if bots else ())
     entrants = list(dict.fromkeys(entrant for agent in named for entrant in _entrants(agent)))
     if len(entrants) < 2:
         raise HeartsError("A ladder needs at least two different agents.")

@@ -142,7 +142,7 @@ class SeatTables:
     def observe(self, rows: Rows | slice = slice(None)) -> tuple[Any, dict[str, Any]]:
         """The learner's observations and infos, in fresh arrays."""
         features, masks = self.encoding.of_tables(self.dealt()[rows], self.seats[rows])
-        info = {
+        info: dict[str, NDArray[Any]] = {
             "action_mask": masks,
             "seat": self.seats[rows],
             "hand_points": self.hand_points[rows],

@@ -18,7 +18,7 @@ from hearts_env.view import SeatView
 
 
 class SingleSeatEnv(gymnasium.Env[Any, Any]):
-    """A step plays the learner's card, then the opponents' up to its next turn. docs/integrations.md has the options."""
+    """A step plays the learner's card, then the opponents' up to its next turn. See docs/integrations.md."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 

@@ -65,7 +65,7 @@ class NetworkSearch(SearchBot):
         hidden = unseen(view, seat)
         cards = cards_in(hidden)
         opponents = (seat + np.arange(1, rules.players)) % rules.players
-        odds[np.ix_(opponents, cards)] = by_slot[:, [belief_slot(hidden, card) for card in cards]]
+        odds[opponents[:, None], list(cards)] = by_slot[:, [belief_slot(hidden, card) for card in cards]]
         return np.maximum(odds, _LEAST_BELIEF)
 
     def _finish(self, tables: Tables, rules: Rules) -> None:

@@ -1,0 +1,92 @@
+"""The manual's code blocks and the notebooks run as written, with smaller budgets."""
+
+import dataclasses
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from hearts_env import Encoding, Rules
+from hearts_env.observations import ENCODINGS
+from hearts_train import Config, read_metrics
+from hearts_train.cli import main
+from helpers import hearts, python
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "agents/hearts_agents/champion/README.md"]
+SMALL_BUDGETS = {
+    "train": "--set tables=16 --set eval_deals=2 --set milestones=1 --threads 1 --deals 1",
+    "eval": "--deals 1",
+    "ladder": "--deals 1",
+    "exploit": "--minutes 0.001 --deals 1 --threads 1",
+    "review": "--samples 2",
+    "bench": "--seconds 0.001",
+}
+
+
+def run_command(line):
+    words = [word.replace("train/configs", str(ROOT / "train/configs")) for word in shlex.split(line, comments=True)]
+    if "hearts_train" in words:  # under torchrun, which has a test of its own
+        arguments = words[words.index("hearts_train") + 1 :]
+        main.commands[arguments[0]].make_context(arguments[0], arguments[1:])
+    elif words[:2] == ["hearts", "play"]:  # it serves until it is stopped
+        main.commands["play"].make_context("play", words[2:])
+    elif words[:1] == ["hearts"]:
+        budget = SMALL_BUDGETS.get(words[1], "").split()
+        if words[1] == "train":
+            budget += ["--hands", "32"] if "--hands" in words else ["--minutes", "0.001"]
+        done = hearts(*words[1:], *budget)
+        assert done.exit_code == 0, f"{line}\n{done.output}"
+    else:  # installing and testing, which CI does for real
+        assert not words or words[0] in ("make", "pip", "python", "python3", "pytest", "source", ".ci/run"), line
+        assert all((ROOT / word).exists() for word in words if word.endswith((".py", ".txt")))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_code_blocks_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    script = ""
+    for language, code in re.findall(r"```(\w*)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        if named := re.match(r"# (\w+\.(py|toml))\n", code):
+            Path(named[1]).write_text(code, "utf-8")
+        elif language == "json":
+            Path("example.jsonl").write_text(json.dumps(json.loads(code)))
+            run_command("hearts replay example.jsonl")
+        elif language == "python":
+            script += code
+        else:
+            assert language in ("bash", "text")
+            for line in code.replace("\\\n", " ").splitlines() if language == "bash" else ():
+                run_command(line)
+    python(script)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks_run_and_draw(path, tmp_path):
+    import nbclient
+    import nbformat
+
+    notebook = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path, timeout=900)
+    assert any("image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", []))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_names_every_setting_rule_slice_and_metric(tiny_run):
+    wanted = {
+        "training": [field.name for field in dataclasses.fields(Config)] + list(read_metrics(tiny_run)[0]),
+        "rules": [field.name for field in dataclasses.fields(Rules)],
+        "env": [name for encoding in ENCODINGS for name in Encoding(encoding).slices],
+    }
+    for page, names in wanted.items():
+        text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")
+        assert [name for name in names if f"`{name}`" not in text] == []

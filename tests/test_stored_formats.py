@@ -1,0 +1,54 @@
+"""What users stored keeps opening. Never regenerate these fixtures: a new format version gets new ones."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from hearts_agents import evaluate, load
+from hearts_agents.loading import CHAMPION
+from hearts_agents.table.room import Room
+from hearts_agents.table.storage import Storage
+from hearts_env.records import read_records
+from hearts_train import read_metrics, train
+from hearts_train.run_folder import saved_config
+
+V1 = Path(__file__).parent / "fixtures" / "v1"
+EXPECTED = json.loads((V1 / "expected.json").read_text())
+
+
+@pytest.fixture
+def run(tmp_path):
+    """A run stopped at its third update. The optimiser's large matrices were reset, so that it zips small."""
+    shutil.unpack_archive(V1 / "run.zip", tmp_path / "run")
+    return tmp_path / "run"
+
+
+def test_records():
+    assert [list(record.replay().scores) for record in read_records(V1 / "records.jsonl")] == EXPECTED["record_scores"]
+
+
+def test_a_checkpoint_plays_as_it_did(run):
+    game = next(read_records(V1 / "records.jsonl")).replay()
+    for _ in range(EXPECTED["moves_back"]):
+        game.undo()
+    assert list(load(run).probabilities(game.view()).values()) == pytest.approx(EXPECTED["policy"], abs=1e-5)
+
+
+def test_a_stopped_run_resumes(run):
+    before = read_metrics(run)
+    assert train(saved_config(run), run, resume=True).finished
+    assert read_metrics(run)[: len(before)] == before
+    assert "league/snapshot_1" in read_metrics(run)[-1]
+
+
+def test_a_saved_table(tmp_path):
+    shutil.copy(V1 / "table.json", tmp_path)
+    state = json.loads(json.dumps(Room(Storage(tmp_path)).state("play")))
+    assert {key: state[key] for key in EXPECTED["table"]} == EXPECTED["table"]
+
+
+def test_the_champion_loads_is_small_and_beats_the_expert():
+    assert sum(path.stat().st_size for path in CHAMPION.iterdir()) < 10_000_000
+    assert evaluate("champion", "expert", deals=120).results[0].margin_ci[0] > 1
