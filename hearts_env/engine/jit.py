@@ -13,7 +13,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event, types
+from numba.core import event
+from numba.core.types.misc import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -45,7 +46,7 @@ def _compile(function: Function, inline: bool) -> Function:
 def _ignore_literals(compiled: Any) -> None:
     """Numba would compile a callee again for each constant passed to it, which LLVM's inlining makes pointless."""
     template_for = compiled.get_call_template
-    compiled.get_call_template = lambda arguments, named: template_for(tuple(map(types.unliteral, arguments)), named)
+    compiled.get_call_template = lambda arguments, named: template_for(tuple(map(unliteral, arguments)), named)
 
 
 def _cache_in(folder: Path, compiled: Any) -> None:

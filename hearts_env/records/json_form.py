@@ -61,10 +61,14 @@ def to_json(record: Record) -> dict[str, Any]:
 
 def parse_json(text: str) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
     except json.JSONDecodeError as error:
         cut_off = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-        problem = "is cut off" if cut_off else f"is not valid JSON: {error.msg} at column {error.colno}"
+        problem = (
+            "is cut off, or spread over several lines"
+            if cut_off
+            else f"is not valid JSON: {error.msg} at column {error.colno}"
+        )
         raise HeartsError(f"The record {problem}. Each record must be one whole line.") from None
     except RecursionError:
         raise HeartsError("The JSON is nested far deeper than any record.") from None
@@ -72,6 +76,12 @@ def parse_json(text: str) -> Any:
         raise
     except ValueError:
         raise HeartsError("The JSON holds a number far longer than any in a record.") from None
+
+
+def _number(text: str) -> float:
+    """Some JSON writers make every number a float."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -134,8 +144,6 @@ def _list(value: Any, key: str) -> list[Any]:
 
 
 def _scores(value: Any, players: int) -> tuple[int, ...] | None:
-    if isinstance(value, list):  # some JSON writers make every number a float
-        value = [int(item) if isinstance(item, float) and item.is_integer() else item for item in value]
     return None if value is None else tuple(checked_scores(value, players))
 
 

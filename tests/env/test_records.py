@@ -54,6 +54,11 @@ def test_files_and_cards_as_people_write_them(tmp_path, hand, encoding, newline,
     assert list(read_records(path)) == [from_json(hand)] * 2
 
 
+def test_whole_numbers_may_be_written_as_floats(tmp_path, hand):
+    floats = json.dumps(json.loads(json.dumps(hand), parse_int=float))
+    assert list(read_records(saved(tmp_path, floats))) == [from_json(hand)]
+
+
 def swap_plays(record, first, second):
     plays = record["hands"][0]["plays"].split()
     plays[first], plays[second] = plays[second], plays[first]

@@ -60,7 +60,7 @@ def _refresh_bases(state: dict[str, Any]) -> None:
         covariance = covariance / covariance.diagonal().mean().clamp(min=1e-30) + 1e-4 * torch.eye(len(covariance))
         try:
             basis = torch.linalg.eigh(covariance).eigenvectors.contiguous().to(state[side].device)
-        except torch.linalg.LinAlgError:  # it did not converge; any orthogonal basis is valid
+        except RuntimeError:  # it did not converge; any orthogonal basis is valid
             basis = state[side]
         turns.append(state[side].T @ basis)
         state[side] = basis
