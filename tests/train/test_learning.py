@@ -101,24 +101,42 @@ def test_win_rewards_add_up_to_the_win_less_the_first_chance(tiny_config):
     assert total / POINTS_PER_WIN == pytest.approx(won - 0.25, abs=1e-5)
 
 
-def test_soap_is_adam_on_vectors_and_beats_it_on_correlated_inputs():
-    generator = torch.Generator().manual_seed(0)
-    inputs = (
-        torch.randn(256, 12, generator=generator) * torch.logspace(0, -2, 12) @ torch.randn(12, 12, generator=generator)
-    )
-    targets, results = inputs @ torch.randn(12, 5, generator=generator), []
-    for build in (lambda both: Soap(both, 0.2), lambda both: torch.optim.Adam(both, 0.2, (0.9, 0.99))):
-        matrix, vector = torch.zeros(12, 5, requires_grad=True), torch.ones(3, requires_grad=True)
-        optimiser = build([matrix, vector])
-        for step in range(200):
-            optimiser.zero_grad()
-            optimiser.param_groups[0]["lr"] = 0.2 * (1 - step / 200)
-            error = (inputs @ matrix - targets).square().mean()
-            (error + (vector - 9).square().sum()).backward()
+def test_soap_is_torchs_adam_on_vectors():
+    ours, theirs = (torch.ones(3, requires_grad=True) for _ in range(2))
+    optimisers = Soap([ours], 0.1, 0.05), torch.optim.AdamW([theirs], 0.1, (0.9, 0.99), weight_decay=0.05)
+    for gradient in torch.randn(50, 3, generator=torch.Generator().manual_seed(0)):
+        ours.grad = theirs.grad = gradient
+        for optimiser in optimisers:
             optimiser.step()
-        results.append((error.item(), vector.tolist()))
-    assert results[0][0] < results[1][0] / 3
-    assert results[0][1] == pytest.approx(results[1][1], abs=1e-4)
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_soap_is_torchs_adam_in_the_eigenbasis_of_a_matrixs_gradients():
+    gradients = torch.randn(60, 4, 6, generator=torch.Generator().manual_seed(0))
+    matrix = torch.zeros(4, 6, requires_grad=True)
+    soap = Soap([matrix], 0.1)
+    for gradient in gradients[:40]:  # the last of these refreshes the bases
+        matrix.grad = gradient
+        soap.step()
+    state = soap.state[matrix]
+    left, right = state["left"], state["right"]
+    for basis, sides in ((left, gradients[:40]), (right, gradients[:40].mT)):
+        covariance = sum(0.99 ** (39 - step) * side @ side.T for step, side in enumerate(sides))
+        torch.testing.assert_close(
+            basis.T @ covariance @ basis, torch.linalg.eigvalsh(covariance).diag(), atol=1e-2, rtol=0
+        )
+    rotated = (left.T @ matrix @ right).detach().requires_grad_()
+    adam = torch.optim.Adam([rotated], 0.1, (0.9, 0.99))
+    adam.state[rotated] = {
+        "step": torch.tensor(40.0),
+        "exp_avg": state["mean"].clone(),
+        "exp_avg_sq": state["square"].clone(),
+    }
+    for gradient in gradients[40:]:
+        matrix.grad, rotated.grad = gradient, left.T @ gradient @ right
+        soap.step()
+        adam.step()
+    torch.testing.assert_close(matrix, left @ rotated @ right.T, atol=1e-4, rtol=0)
 
 
 def test_a_short_run_beats_random(tmp_path):
