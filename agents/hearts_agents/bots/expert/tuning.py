@@ -15,7 +15,7 @@ class Tuning:
     queen_guards: float = 3.99  # low spades it takes to keep Q♠
     top_spade_guards: float = 5.0  # the same for K♠ and A♠
     pass_heart: float = 1.19
-    pass_ace_of_hearts: float = 2.26  # it stops moon shots
+    pass_ace_of_hearts: float = 2.26  # on top of pass_heart
     pass_club: float = -0.3
     pass_to_void: float = 2.27
     pass_per_suit_card: float = -2.99
