@@ -146,8 +146,8 @@ class BatchEnv:
 
     def sample_actions(self) -> Integers:
         """A uniformly random legal action for each table. It does not affect the deals."""
-        tables, actions = self._dealt(), np.empty(self.num_tables, np.int64)
-        _sample(tables, self._action_streams, actions)
+        actions = np.empty(self.num_tables, np.int64)
+        self._in_shares(_sample, self._dealt(), self._action_streams, actions)
         return actions
 
     def step(self, actions: ArrayLike) -> BatchStep:
@@ -159,11 +159,7 @@ class BatchEnv:
             step.rewards[row] = payer.forfeit(tables[row])
         # For a user's reward function: the status after each move, then a finished hand's points and totals.
         hands = np.empty((size, 1 + 2 * self.rules.players if payer.custom else 0), np.int64)
-        arrays: tuple[Any, ...] = tables, cards, hands, *step
-        if len(self._shares) == 1:
-            self._step_tables(*arrays)
-        else:
-            self._on_all_shares(lambda rows: self._step_tables(*(array[rows] for array in arrays)))
+        self._in_shares(self._step_tables, tables, cards, hands, *step)
         if payer.custom:
             for row in np.setdiff1d(np.flatnonzero(hands[:, 0] < HAND_GOES_ON), forfeited):
                 points, totals = hands[row, 1:].reshape(2, -1)
@@ -205,10 +201,15 @@ class BatchEnv:
         )
         return BatchStep(np.empty(size, np.int64), *self.encoding.buffers(size), rewards, done, truncated)
 
-    def _on_all_shares(self, work: Callable[[slice], None]) -> None:
-        others = [_pool(os.getpid()).submit(work, rows) for rows in self._shares[1:]]
+    def _in_shares(self, work: Callable[..., None], *arrays: NDArray[Any]) -> None:
+        """Call `work` on each thread's rows of `arrays`."""
+        if len(self._shares) == 1:
+            work(*arrays)
+            return
+        own, *shares = ([array[rows] for array in arrays] for rows in self._shares)
+        others = [_pool(os.getpid()).submit(work, *share) for share in shares]
         try:
-            work(self._shares[0])
+            work(*own)
         finally:
             for other in others:
                 other.result()
