@@ -32,18 +32,16 @@ def _text(cards: Cards) -> str:
 
 def to_json(record: Record) -> dict[str, Any]:
     """Checked by a replay, which also fills in the points and scores."""
-    ends = [
-        (game.hand_points if game.hand_over else None, game.scores) for game, card in record.steps() if card is None
-    ]
+    ends = record.hand_ends()
     hands = [
         {
             "pass_direction": hand.pass_direction,
             "deal": list(map(_text, hand.deal)),
             "passes": list(map(_text, hand.passes)),
             "plays": _text(hand.plays),
-            "points": points and list(points),
+            "points": list(end.hand_points) if end.hand_over else None,
         }
-        for hand, (points, _) in zip(record.hands, ends, strict=True)
+        for hand, end in zip(record.hands, ends, strict=True)
     ]
     fields = {
         "format": FORMAT,
@@ -53,7 +51,7 @@ def to_json(record: Record) -> dict[str, Any]:
         "players": list(record.players),
         "start_scores": record.start_scores and list(record.start_scores),
         "hands": hands,
-        "scores": list(ends[-1][1]),
+        "scores": list(ends[-1].scores),
         "unfinished": record.unfinished or None,
     }
     return {key: value for key, value in fields.items() if value is not None}

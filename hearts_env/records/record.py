@@ -93,6 +93,10 @@ class Record:
         if self.episode == "game" and not game.over and not self.unfinished:
             raise HeartsError(f"The game is cut off after hand {len(self.hands)}, at the scores {list(game.scores)}.")
 
+    def hand_ends(self, seed: int = 0) -> list[Game]:
+        """The position where each hand's record stops, with every move checked."""
+        return [game.clone() for game, card in self.steps(seed) if card is None]
+
     def replay(self, seed: int = 0) -> Game:
         """The final position, with every move checked."""
         *_, (game, _) = self.steps(seed)

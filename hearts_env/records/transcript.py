@@ -17,8 +17,7 @@ def transcript(record: Record) -> Iterator[str]:
     yield f"A {record.episode} under {record.rules.describe()} rules: " + ", ".join(
         f"{name} ({seat})" for seat, name in enumerate(names)
     )
-    ends = (game for game, card in record.steps() if card is None)
-    for hand, game in zip(record.hands, ends, strict=True):
+    for hand, game in zip(record.hands, record.hand_ends(), strict=True):
         yield from _hand_lines(hand, game)
     if record.episode == "game" and game.winners:
         yield "Won by " + " and ".join(f"{names[seat]} ({seat})" for seat in game.winners)

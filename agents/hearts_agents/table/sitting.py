@@ -30,7 +30,7 @@ class Sitting:
     @classmethod
     def of_record(cls, record: Record, watching: bool, seed: int, name: str) -> "Sitting":
         sitting = cls(record.rules, watching, seed, name)
-        *sitting.earlier_hands, sitting.game = (game.clone() for game, card in record.steps(seed) if card is None)
+        *sitting.earlier_hands, sitting.game = record.hand_ends(seed)
         return sitting
 
     def copy(self) -> "Sitting":

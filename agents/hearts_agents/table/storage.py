@@ -75,7 +75,7 @@ class Storage:
             except HeartsError as error:
                 unreadable.append(str(error))
                 continue
-            hands = [game.clone() for game, card in record.steps() if card is None]
+            hands = record.hand_ends()
             scores = hands[-1].scores
             points += [hand.hand_points[PERSON] for hand in hands]
             moons += sum(hand.moon_shooter == PERSON for hand in hands)
