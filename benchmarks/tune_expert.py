@@ -17,10 +17,9 @@ from hearts_agents.arena.play import Player, finish_hands
 from hearts_agents.bots.expert import ExpertBot
 from hearts_agents.bots.expert.tuning import Tuning
 from hearts_env import Rules
-from hearts_env.engine.dealing import deal_all
+from hearts_env.engine.dealing import dealt_tables
 from hearts_env.engine.rng import new_streams
 from hearts_env.engine.scoring import settle
-from hearts_env.engine.table import CYCLE_POSITION, new_tables
 
 TUNING_STREAM = 300  # deals that no evaluation uses
 TRIALS_PER_STEP = 16
@@ -39,9 +38,7 @@ def expert_with(weights: Vector) -> ExpertBot:
 
 def margin(weights: Vector, opponent: Agent, seed: int) -> float:
     rules = Rules()
-    tables = new_tables(rules, new_streams(seed, DEALS_PER_TRIAL, TUNING_STREAM))
-    tables[:, CYCLE_POSITION] = np.arange(DEALS_PER_TRIAL)
-    deal_all(tables)
+    tables = dealt_tables(rules, new_streams(seed, DEALS_PER_TRIAL, TUNING_STREAM), np.arange(DEALS_PER_TRIAL))
     seating = np.resize(seatings("2v2", rules.players), (DEALS_PER_TRIAL, rules.players))
     finish_hands(tables, seating, [Player("trial", expert_with(weights)), Player("opponent", opponent)], rules)
     points = settle(tables)[0]

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from hearts_env.engine.dealing import deal_all, next_episode, next_hand
+from hearts_env.engine.dealing import dealt_tables, next_episode, next_hand
 from hearts_env.engine.jit import kernel
 from hearts_env.engine.rng import Streams, new_streams, random_card
 from hearts_env.engine.scoring import FINISHED, GOES_ON, TRUNCATED, hand_score, total_score
 from hearts_env.engine.sets import has
-from hearts_env.engine.table import CYCLE_POSITION, DEALER_STREAM, LEGAL, PLAYERS, TURN, Table, Tables, new_tables
+from hearts_env.engine.table import DEALER_STREAM, LEGAL, PLAYERS, TURN, Table, Tables, new_tables
 from hearts_env.errors import HeartsError, whole_number
 from hearts_env.game import Game
 from hearts_env.observations.encoding import Encoder, Encoding, Masks, Seats
@@ -134,10 +134,8 @@ class BatchEnv:
         """Deal new episodes. Single hands start spread over the pass cycle, so every batch holds each direction."""
         if seed is not None:
             self._seed(seed)
-        tables = self._tables = new_tables(self.rules, self._tables[:, DEALER_STREAM])
-        if not self._payer.whole_games:
-            tables[:, CYCLE_POSITION] = np.arange(self.num_tables)
-        deal_all(tables)
+        positions = 0 if self._payer.whole_games else np.arange(self.num_tables)
+        tables = self._tables = dealt_tables(self.rules, self._tables[:, DEALER_STREAM], positions)
         self._started = True
         step = self._blank_step()
         step.seat[:] = tables[:, TURN]

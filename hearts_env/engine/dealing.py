@@ -1,10 +1,12 @@
 """Shuffling, and moving a table on to its next hand or game."""
 
+from numpy.typing import ArrayLike
+
 from hearts_env.cards import CARDS
 from hearts_env.engine.intrinsics import load_byte, store_byte
 from hearts_env.engine.jit import kernel
 from hearts_env.engine.moves import begin_play
-from hearts_env.engine.rng import random_below
+from hearts_env.engine.rng import Streams, random_below
 from hearts_env.engine.scoring import hand_score
 from hearts_env.engine.table import (
     CYCLE,
@@ -26,7 +28,9 @@ from hearts_env.engine.table import (
     WIDTH,
     Table,
     Tables,
+    new_tables,
 )
+from hearts_env.rules import Rules
 
 
 @kernel
@@ -89,6 +93,14 @@ def next_episode(table: Table, whole_games: bool) -> None:
 def deal_all(tables: Tables) -> None:
     for row in range(len(tables)):
         deal(tables[row])
+
+
+def dealt_tables(rules: Rules, dealer_streams: Streams, cycle_positions: ArrayLike) -> Tables:
+    """One freshly dealt table per stream, each at its place in the pass cycle."""
+    tables = new_tables(rules, dealer_streams)
+    tables[:, CYCLE_POSITION] = cycle_positions
+    deal_all(tables)
+    return tables
 
 
 @kernel

@@ -12,10 +12,10 @@ import numpy as np
 import hearts_env
 from hearts_agents import load
 from hearts_agents.arena.play import Player, finish_hands
-from hearts_env.engine.dealing import deal_all
+from hearts_env.engine.dealing import deal_all, dealt_tables
 from hearts_env.engine.playouts import play_random_hands
 from hearts_env.engine.rng import new_streams
-from hearts_env.engine.table import CYCLE_POSITION, Tables, new_tables
+from hearts_env.engine.table import Tables
 
 Workload = Callable[[], int]  # does a little work, and says how many units
 TABLES = 1024
@@ -68,9 +68,7 @@ def aec_steps(env: Any) -> Workload:
 
 
 def _tables() -> Tables:
-    tables = new_tables(hearts_env.Rules(), new_streams(0, TABLES))
-    tables[:, CYCLE_POSITION] = np.arange(TABLES)
-    return tables
+    return dealt_tables(hearts_env.Rules(), new_streams(0, TABLES), np.arange(TABLES))
 
 
 def random_hands() -> Workload:

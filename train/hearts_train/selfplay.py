@@ -10,10 +10,10 @@ from torch import Tensor
 
 from hearts_agents.neural.network import NetworkSpec
 from hearts_env.cards import POINT_CARDS
-from hearts_env.engine.dealing import deal_all
+from hearts_env.engine.dealing import dealt_tables
 from hearts_env.engine.rng import derive_seed, new_streams
 from hearts_env.engine.scoring import GOES_ON, settle
-from hearts_env.engine.table import CYCLE_POSITION, HANDS_PLAYED, SCORE, TAKEN, Tables, new_tables
+from hearts_env.engine.table import HANDS_PLAYED, SCORE, TAKEN, Tables
 from hearts_env.errors import real_number, whole_number
 from hearts_train.config import Config
 from hearts_train.league import League
@@ -97,12 +97,11 @@ class SelfPlay:
         SelfPlay(config, self.learner.policy.spec, Ranks(self.ranks.device)).update()
 
     def _deal(self, streams: np.ndarray) -> Tables:
-        tables = new_tables(self.config.rules, streams)
+        in_rotation = np.arange(len(streams)) + self.progress.hands
+        positions = self.games[:, -1] if self.config.episode == "game" else in_rotation
+        tables = dealt_tables(self.config.rules, streams, positions)
         tables[:, SCORE : SCORE + self.config.rules.players] = self.games[:, :-1]
         tables[:, HANDS_PLAYED] = self.games[:, -1]
-        in_rotation = np.arange(len(tables)) + self.progress.hands
-        tables[:, CYCLE_POSITION] = self.games[:, -1] if self.config.episode == "game" else in_rotation
-        deal_all(tables)
         return tables
 
     def state(self) -> tuple[Progress, dict[str, Tensor]]:

@@ -11,10 +11,10 @@ from hearts_agents.agent import BatchedAgent
 from hearts_agents.arena.behaviour import BEHAVIOURS, behaviour_of
 from hearts_agents.arena.play import Player, Seating, play_episodes
 from hearts_agents.loading import AgentLike, load, name_of
-from hearts_env.engine.dealing import deal_all
+from hearts_env.engine.dealing import dealt_tables
 from hearts_env.engine.rng import derive_seed, new_streams
 from hearts_env.engine.scoring import FINISHED, settle
-from hearts_env.engine.table import CYCLE_POSITION, DIRECTION, Tables, new_tables
+from hearts_env.engine.table import DIRECTION, Tables
 from hearts_env.errors import one_of
 from hearts_env.rules import DIRECTIONS, Rules
 
@@ -79,10 +79,8 @@ def _player(agent: AgentLike, seed: int) -> Player:
 
 
 def _dealt(match: Match, deals: range, copies: int) -> Tables:
-    tables = new_tables(match.rules, new_streams(match.seed, len(deals), _DEALS_STREAM, deals.start))
-    if not match.whole_games:
-        tables[:, CYCLE_POSITION] = deals
-    deal_all(tables)
+    streams = new_streams(match.seed, len(deals), _DEALS_STREAM, deals.start)
+    tables = dealt_tables(match.rules, streams, 0 if match.whole_games else deals)
     return np.repeat(tables, copies, axis=0)
 
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from hearts_agents.arena.play import Player, play_episodes
 from hearts_agents.loading import AgentLike, load, name_of
-from hearts_env.engine.dealing import deal_all
+from hearts_env.engine.dealing import dealt_tables
 from hearts_env.engine.rng import derive_seed, new_streams
-from hearts_env.engine.table import CYCLE_POSITION, new_tables
 from hearts_env.errors import HeartsError, one_of, whole_number
 from hearts_env.game import Game
 from hearts_env.records import Record
@@ -30,9 +29,8 @@ def play_records(
     ]
     for start in range(0, whole_number("The number of records", episodes, 1), _TABLES_AT_ONCE):
         size = min(_TABLES_AT_ONCE, episodes - start)
-        tables = new_tables(rules, new_streams(seed, size, _DEALS_STREAM, start))
-        tables[:, CYCLE_POSITION] = 0 if whole_games else start + np.arange(size)
-        deal_all(tables)
+        streams = new_streams(seed, size, _DEALS_STREAM, start)
+        tables = dealt_tables(rules, streams, 0 if whole_games else start + np.arange(size))
         hands: list[list[Game]] = [[] for _ in range(size)]
         for rows, finished in play_episodes(
             tables, np.tile(np.arange(rules.players), (size, 1)), players, rules, whole_games

@@ -12,11 +12,11 @@ from hearts_agents.agent import Agent, BatchedAgent, Cards, Rows, choose_cards
 from hearts_agents.arena.play import rows_waiting_for
 from hearts_agents.loading import AgentLike, load, name_of
 from hearts_env.cards import CARDS
-from hearts_env.engine.dealing import deal_all, next_episode, next_hand
+from hearts_env.engine.dealing import dealt_tables, next_episode, next_hand
 from hearts_env.engine.jit import kernel
 from hearts_env.engine.rng import new_streams
 from hearts_env.engine.scoring import FINISHED, GOES_ON, settle
-from hearts_env.engine.table import CYCLE_POSITION, HAND_OVER, LEGAL, PHASE, SCORE, Tables, new_tables
+from hearts_env.engine.table import HAND_OVER, LEGAL, PHASE, SCORE, Tables
 from hearts_env.errors import HeartsError, real_number, switch, whole_number
 from hearts_env.observations.encoding import Encoder, Encoding
 from hearts_env.rewards import HAND_GOES_ON, Payer, RewardFunction, move_and_pay
@@ -101,16 +101,14 @@ class SeatTables:
         if seed is None and self.tables is not None:
             self.restart(np.arange(self.size))
             return
-        self.tables = new_tables(self.rules, new_streams(seed, self.size))
+        positions = 0 if self.payer.whole_games else np.arange(self.size)
+        self.tables = dealt_tables(self.rules, new_streams(seed, self.size), positions)
         self._rng = np.random.default_rng(seed)
         for index, agent in enumerate(self._agents):
             if isinstance(agent, BatchedAgent):
                 agent.reseed(self._next_seed())
             else:
                 self._agents[index] = load(self._named[index], self._next_seed())
-        if not self.payer.whole_games:
-            self.tables[:, CYCLE_POSITION] = np.arange(self.size)
-        deal_all(self.tables)
         self._seat(np.arange(self.size))
 
     def restart(self, rows: Rows) -> None:
