@@ -8,7 +8,7 @@ import sys
 
 from click.testing import CliRunner
 
-from hearts_env import Game, Rules, parse_card
+from hearts_env import Encoding, Game, Rules, parse_card
 from hearts_env.records import HandRecord
 from hearts_train.cli import main
 from referee import Referee, deck, is_point
@@ -76,6 +76,12 @@ def rigged(hands, plays="", rules="standard", direction="hold", scores=None):
     for card in cards(plays):
         game.play(card)
     return game
+
+
+def observation_parts(observation, view):
+    encoding = Encoding(observation, view.rules)
+    flat = encoding(view)
+    return {name: flat[where].reshape(encoding.shapes[name]).astype(int) for name, where in encoding.slices.items()}
 
 
 def suit_of(letter, ranks="23456789TJQKA"):

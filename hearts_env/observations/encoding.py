@@ -13,6 +13,7 @@ from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.table import LEGAL, TURN, Table, Tables
 from hearts_env.errors import HeartsError, brief, one_of
 from hearts_env.game import Game
+from hearts_env.observations.clues import clues_shapes, write_clues
 from hearts_env.observations.features import cards_shapes, write_cards
 from hearts_env.observations.layout import Out, Shapes, size_of, slices_of
 from hearts_env.observations.plain import compact_shapes, history_shapes, write_compact, write_history
@@ -54,6 +55,13 @@ def _cards_rows(tables: Tables, seats: Seats, out: Out, masks: Masks) -> None:
 
 
 @kernel
+def _clues_rows(tables: Tables, seats: Seats, out: Out, masks: Masks) -> None:
+    for row in range(len(tables)):
+        write_clues(tables[row], seats[row], out[row], 0)
+        _write_mask(tables[row], seats[row], masks[row])
+
+
+@kernel
 def _fill_mask(table: Table, seat: int, mask: Masks) -> None:
     _write_mask(table, seat, mask)
 
@@ -68,6 +76,7 @@ _BUILT_IN: dict[str, tuple[Callable[..., Shapes], Callable[..., int], Callable[.
     "compact": (compact_shapes, write_compact, _compact_rows),
     "history": (history_shapes, write_history, _history_rows),
     "cards": (lambda rules: cards_shapes(rules.players), write_cards, _cards_rows),
+    "clues": (lambda rules: clues_shapes(rules.players), write_clues, _clues_rows),
 }
 ENCODINGS = tuple(_BUILT_IN)
 

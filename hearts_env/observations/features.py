@@ -87,7 +87,7 @@ def from_top(cards: int, among: int) -> int:
 
 
 @inlined
-def _tally(cards: int, cap: int) -> int:
+def tally(cards: int, cap: int) -> int:
     return thermometer(min(count(cards), cap))
 
 
@@ -147,18 +147,18 @@ def write_table(table: Table, seat: int, out: Out, at: int) -> int:
     for suit in range(4):
         cards = suit_cards(suit)
         held, live = hand & cards, (hand | hidden) & cards
-        bits = from_bottom(held, live) | (from_top(held, live) & 31) << 13 | _tally(held, 7) << 18
-        bits |= _tally(hidden & cards, 10) << 25 | _tally(given & cards, 2) << 35 | (table[LED] == cards) << 37
+        bits = from_bottom(held, live) | (from_top(held, live) & 31) << 13 | tally(held, 7) << 18
+        bits |= tally(hidden & cards, 10) << 25 | tally(given & cards, 2) << 35 | (table[LED] == cards) << 37
         at = put(out, at, bits, 38)
     at = _write_opponents(table, seat, out, at)
     for key in (QUEEN, QUEEN << 1, QUEEN << 2, JACK * rule(table, JACK_BONUS), opening_card(table)):
         bits = (hand & key != 0) | (hidden & key != 0) << 1 | (given & key != 0) << 2
         at = put(out, at, bits | (table[TRICK] & key != 0) << 3 | (received(table, seat) & hand & key != 0) << 4, 5)
-    at = put(out, at, _tally(hand & LOW_SPADES, 5) | _tally(hidden & LOW_SPADES, 6) << 5, 11)
+    at = put(out, at, tally(hand & LOW_SPADES, 5) | tally(hidden & LOW_SPADES, 6) << 5, 11)
     for place in range(table[PLAYERS]):
         at = put(out, at, takings_bits(table, seat_after(table, seat, place)), TAKINGS_FEATURES)
-    bits = _tally(table[TRICK] & ALL_HEARTS, 3) | _tally(hidden & above(table[TOP]), 4) << 3
-    bits |= _tally(hand & below(table[TOP]), 3) << 7
+    bits = tally(table[TRICK] & ALL_HEARTS, 3) | tally(hidden & above(table[TOP]), 4) << 3
+    bits |= tally(hand & below(table[TOP]), 3) << 7
     at = put(out, at, bits if table[LED] else 0, 10)
     return put(out, at, progress_bits(table, seat), PROGRESS_FEATURES)
 
@@ -200,8 +200,8 @@ def card_bits(table: Table, seat: int, card: int) -> int:
 
     bits = 1 << suit_of(card) | (bit == QUEEN) << 4 | (bit & HIGH_SPADES != 0 and (hand | hidden) & QUEEN != 0) << 5
     bits |= (bit == JACK and rule(table, JACK_BONUS)) << 6
-    bits |= _tally(hidden & lower, 9) << 7 | _tally(hidden & higher, 7) << 16
-    bits |= _tally(hand & lower, 4) << 23 | _tally(hand & higher, 4) << 27
+    bits |= tally(hidden & lower, 9) << 7 | tally(hidden & higher, 7) << 16
+    bits |= tally(hand & lower, 4) << 23 | tally(hand & higher, 4) << 27
     bits |= passing << 31 | leads << 32 | wins << 33 | ducks << 34 | (trick != 0 and not follows) << 35
     bits |= (ducks and hand & higher & below(table[TOP]) == 0) << 36 | unbeatable << 37
     bits |= (wins and trick & ALL_HEARTS != 0) << 38 | (wins and (trick | bit) & QUEEN != 0) << 39
@@ -214,8 +214,12 @@ def card_bits(table: Table, seat: int, card: int) -> int:
 
 
 @kernel
-def write_cards(table: Table, seat: int, out: Out, at: int) -> int:
-    at = write_scores(table, seat, out, write_table(table, seat, out, at))
+def write_hand(table: Table, seat: int, out: Out, at: int) -> int:
     for card in range(CARDS):
         at = put(out, at, card_bits(table, seat, card) if has(table[HAND + seat], card) else 0, CARD_FEATURES)
     return at
+
+
+@kernel
+def write_cards(table: Table, seat: int, out: Out, at: int) -> int:
+    return write_hand(table, seat, out, write_scores(table, seat, out, write_table(table, seat, out, at)))

@@ -7,15 +7,10 @@ import pytest
 import hearts_env
 from hearts_env import BatchEnv, Encoding, HeartsError, Rules
 from hearts_env.observations import ENCODINGS, VERSION
+from hearts_env.observations.clues import write_clues
 from hearts_env.observations.features import write_cards
 from hearts_env.observations.plain import write_compact, write_history
-from helpers import cards, random_position, rigged, suit_of
-
-
-def parts(observation, view):
-    encoding = Encoding(observation, view.rules)
-    flat = encoding(view)
-    return {name: flat[where].reshape(encoding.shapes[name]).astype(int) for name, where in encoding.slices.items()}
+from helpers import cards, observation_parts, random_position, rigged, suit_of
 
 
 def ones(vector):
@@ -28,7 +23,7 @@ def test_history_and_compact_say_what_the_view_says():
         game = random_position(rng)
         n = game.rules.players
         view = game.view(rng.randrange(n))
-        seen = parts("history", view)
+        seen = observation_parts("history", view)
         assert (ones(seen["hand"]), ones(seen["passed"]), ones(seen["received"])) == (
             view.hand,
             view.passed,
@@ -57,7 +52,7 @@ def test_history_and_compact_say_what_the_view_says():
 
 def test_card_features_on_a_known_position():
     hand = "3C 9C KC " + suit_of("D", "23456789TJ")
-    features = parts("cards", rigged(["2C", "TC", hand], "2C TC").view())["cards"]
+    features = observation_parts("cards", rigged(["2C", "TC", hand], "2C TC").view())["cards"]
     assert ones(features.any(1)) == tuple(cards(hand))
     nine, king = features[cards("9C KC")]
     assert (nine[7:16].sum(), nine[16:23].sum()) == (5, 3)  # unseen: 4 to 8, and J Q A
@@ -67,7 +62,8 @@ def test_card_features_on_a_known_position():
 
 @pytest.mark.parametrize("players", [3, 4, 5])
 @pytest.mark.parametrize(
-    ("name", "write"), [("compact", write_compact), ("history", write_history), ("cards", write_cards)]
+    ("name", "write"),
+    [("compact", write_compact), ("history", write_history), ("cards", write_cards), ("clues", write_clues)],
 )
 def test_writers_fill_their_layout_and_nothing_else(players, name, write):
     game = random_position(random.Random(0), Rules(players=players))
@@ -87,7 +83,12 @@ def test_layouts_are_frozen_for_this_version(observation):
         batch.reset()
         for _ in range(600):
             digest.update(batch.step(batch.sample_actions()).observation.tobytes())
-    golden = {"compact": "901882dfc34c7419", "history": "2ec462b376084d32", "cards": "e567dfa063aa2771"}
+    golden = {
+        "compact": "901882dfc34c7419",
+        "history": "2ec462b376084d32",
+        "cards": "e567dfa063aa2771",
+        "clues": "8d9830067cd01f33",
+    }
     assert (VERSION, digest.hexdigest()[:16]) == (1, golden[observation])
 
 
