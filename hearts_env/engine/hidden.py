@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from hearts_env.cards import CARDS
 from hearts_env.engine.dealing import begin_hand
-from hearts_env.engine.intrinsics import count, highest, load_byte
+from hearts_env.engine.intrinsics import count, highest, load_byte, lowest
 from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.moves import (
     begin_play,
@@ -130,15 +130,28 @@ def _count_deals(
 
 
 @kernel
-def _invent_passes(world: Table, viewer: int, stream: Streams) -> None:
-    """Fill in the passes that the viewer did not see, at random among those that fit."""
+def _weighted_card(stream: Streams, cards: int, odds: NDArray[np.float64]) -> int:
+    total = 0.0
+    for card in range(CARDS):
+        total += odds[card] * has(cards, card)
+    pick = random_fraction(stream, 0) * total - odds[lowest(cards)]
+    while pick >= 0 and cards & cards - 1:
+        cards &= cards - 1
+        pick -= odds[lowest(cards)]
+    return lowest(cards)
+
+
+@kernel
+def _invent_passes(world: Table, viewer: int, stream: Streams, odds: NDArray[np.float64]) -> None:
+    """Fill in the passes that the viewer did not see, among those that fit: by `odds`, or evenly if that is empty."""
     for seat in range(world[PLAYERS]):
         if world[PHASE] == PASSING and (seat >= world[TURN] or seat == viewer):
             continue
         holder = seat if world[PHASE] == PASSING else receiver(world, seat)
         while count(world[PASSED + seat]) < PASS_SIZE:
             choices = (world[HAND + holder] | world[PLAYED + holder]) & ~world[PASSED + seat]
-            world[PASSED + seat] |= 1 << random_card(stream, 0, choices)
+            card = _weighted_card(stream, choices, odds) if len(odds) else random_card(stream, 0, choices)
+            world[PASSED + seat] |= 1 << card
         world[HAND + seat] &= ~world[PASSED + seat]
 
 
@@ -151,6 +164,7 @@ def _draw_worlds(
     room: NDArray[np.int64],
     strides: NDArray[np.int64],
     ways: NDArray[np.float64],
+    pass_odds: NDArray[np.float64],
     stream: Streams,
     worlds: Tables,
 ) -> None:
@@ -171,7 +185,7 @@ def _draw_worlds(
             world[HAND + holder] |= 1 << card
             state -= strides[holder]
         if world[DIRECTION] != HOLD:
-            _invent_passes(world, viewer, stream)
+            _invent_passes(world, viewer, stream, pass_odds)
         if world[PHASE] == PASSING:
             world[LEGAL] = world[HAND + world[TURN]]
         elif world[PHASE] == PLAYING and world[GONE] == 0:
@@ -180,11 +194,19 @@ def _draw_worlds(
             world[LEGAL] = legal_plays(world, world[HAND + world[TURN]])
 
 
-def sample_worlds(view: Table, seat: int, samples: int, stream: Streams, beliefs: Odds | None = None) -> Tables:
+def sample_worlds(
+    view: Table,
+    seat: int,
+    samples: int,
+    stream: Streams,
+    beliefs: Odds | None = None,
+    pass_odds: NDArray[np.float64] | None = None,
+) -> Tables:
     """Full tables that `seat` cannot tell from the concealed table `view`.
 
     The draw is uniform over the possible hidden hands, or in proportion to the product of `beliefs[holder, card]`.
-    It counts the deals first and never rejects one, so tight constraints cost nothing.
+    It counts the deals first and never rejects one, so tight constraints cost nothing. The cards of
+    unseen passes are drawn evenly, or in proportion to `pass_odds[card]`.
     """
     players = int(view[PLAYERS])
     odds = np.ones((players, CARDS)) if beliefs is None else np.array(beliefs, np.float64, order="C")
@@ -199,5 +221,7 @@ def sample_worlds(view: Table, seat: int, samples: int, stream: Streams, beliefs
     if not ways[-1] > 0:
         raise HeartsError("No deal fits this view: its plays contradict the rules or the hand sizes.")
     worlds = np.empty((samples, len(view)), np.int64)
-    _draw_worlds(view, seat, hidden, odds, room, strides, ways, stream, worlds)
+    _draw_worlds(
+        view, seat, hidden, odds, room, strides, ways, np.empty(0) if pass_odds is None else pass_odds, stream, worlds
+    )
     return worlds

@@ -8,10 +8,11 @@ import pytest
 from scipy.stats import chisquare
 
 import hearts_env
-from hearts_env import Encoding, HeartsError, Rules, sample_games
+from hearts_env import Encoding, Game, HeartsError, Rules, sample_games
+from hearts_env.cards import cards_in
 from hearts_env.engine.hidden import sample_worlds
 from hearts_env.engine.rng import new_streams
-from hearts_env.engine.table import HAND
+from hearts_env.engine.table import HAND, PASSED
 from hearts_env.observations import ENCODINGS
 from hearts_env.records import HandRecord
 from hearts_env.view import table_of
@@ -81,6 +82,21 @@ def test_beliefs_weigh_the_draw():
     beliefs[1, 49] = 6
     worlds = sample_worlds(table_of(view), 0, 4000, new_streams(0, 1), beliefs)
     assert (worlds[:, HAND + 1] >> 49 & 1).mean() == pytest.approx(6 / 8, abs=0.025)
+
+
+def test_pass_odds_weigh_the_unseen_passes_and_leave_the_seen_ones():
+    game = Game(seed=0)
+    for _ in range(12):
+        game.play(game.legal[0])
+    odds = np.where(np.arange(52) % 13 >= 7, 1e6, 1.0)
+    worlds = sample_worlds(table_of(game.view(0)), 0, 200, new_streams(0, 1), pass_odds=odds)
+    assert (worlds[:, [PASSED, PASSED + 3]] == game.table[[PASSED, PASSED + 3]]).all()
+    for world in worlds.tolist():
+        for seat in (1, 2):
+            passed, held = cards_in(world[PASSED + seat]), cards_in(world[HAND + seat + 1])
+            assert set(passed) <= set(held)
+            assert sum(card % 13 >= 7 for card in passed) == min(3, sum(card % 13 >= 7 for card in held))
+    assert len(set(worlds[:, PASSED + 1])) > 100
 
 
 @pytest.mark.parametrize(

@@ -4,19 +4,20 @@ import torch
 
 from hearts_agents import evaluate, load
 from hearts_agents.neural.inputs import belief_slot, inputs_of
-from hearts_env import BatchEnv, Encoding, Game
+from hearts_env import BatchEnv, Encoding, Game, HeartsError
 from hearts_env.engine.moves import unseen
 from hearts_env.engine.rng import new_streams
 from hearts_env.engine.table import LEGAL, TURN
 from hearts_train import Config, train
-from hearts_train.advantages import advantages_of, lambda_returns
+from hearts_train.advantages import NOT_PASSING, advantages_of, lambda_returns
 from hearts_train.critic import NOT_HIDDEN, hidden_holders
 from hearts_train.ppo import POINTS_PER_WIN, Batch
 from hearts_train.ranks import Ranks
-from hearts_train.rollout import LEARNER, Decisions, play_hands
+from hearts_train.rollout import LEARNER, Decisions, higher_twins, play_hands
+from hearts_train.sampling import Minibatch
 from hearts_train.soap import Soap
 from hearts_train.starting import new_run
-from helpers import rigged
+from helpers import cards, rigged, suit_of
 
 CPU = Ranks(torch.device("cpu"))
 
@@ -34,21 +35,32 @@ def test_advantages_equal_values_worked_out_by_hand():
     assert lambda_returns(table, values, rewards, 0.0)[:, 0].tolist() == [2, -3, 4, 8]
 
 
+def test_each_seats_pass_leads_straight_to_the_play():
+    # Seat 0 passes twice, seat 1 once, and then come two plays.
+    table, passer = np.zeros(5, np.int64), np.array([0, 0, 1, NOT_PASSING, NOT_PASSING])
+    values = np.array([[1, -1], [2, -2], [100, -100], [0, 0], [4, -4]], np.float32)
+    returns = lambda_returns(table, values, np.array([[8, -8]], np.float32), 0.5, passer)
+    # The play: 8, then (4 + 8) / 2 = 6. Each last pass: (0 + 6) / 2 = 3. Seat 0's first: (2 + 3) / 2.
+    assert returns[:, 0].tolist() == [2.5, 3, 3, 6, 8]
+
+
 def test_gradients_are_finite_with_one_legal_card(tiny_config):
     learner, zero = new_run(tiny_config, CPU).learner, np.zeros(1, np.int64)
-    forced = Decisions(rigged(["2C"]).table[None], zero, zero, np.zeros(1, np.float32))
-    batch = Batch(forced, np.ones((1, 4), bool), np.ones((1, 4), np.float32), *np.ones((2, 1), np.float32))
-    loss, parts = learner.loss(batch, zero, entropy_weight=1.0)
+    forced, ones = Decisions(rigged(["2C"]).table[None], zero, zero, np.zeros(1, np.float32)), np.ones(1, np.float32)
+    positions = learner.critic.positions(forced.states, zero, forced.states, np.ones((1, 4), bool))
+    batch = Batch(forced, positions, np.ones((1, 4), np.float32), ones, ones)
+    loss, parts = learner.loss(batch, Minibatch(zero, ones, 1, zero), entropy_weight=1.0)
     loss.backward()
     assert (parts["entropy"], parts["approx_kl"]) == (0, 0)
     assert all(parameter.grad.isfinite().all() for parameter in learner.parameters())
 
 
-def test_the_policy_gets_the_cards_observation_and_no_hidden_card():
+@pytest.mark.parametrize("name", ["cards", "clues"])
+def test_the_policy_gets_its_observation_and_no_hidden_card(name):
     game = Game(seed=0, scores=[3, 50, 90, 20])
-    encoding = Encoding("cards")
+    encoding = Encoding(name)
     while not game.hand_over:
-        inputs, observation = inputs_of(game.table[None]), encoding(game.view())
+        inputs, observation = inputs_of(game.table[None], observation=name), encoding(game.view())
         split = encoding.slices["cards"].start
         assert torch.cat([inputs.table, inputs.scores], 1)[0].tolist() == observation[:split].tolist()
         assert inputs.cards.tolist() == observation[split:].reshape(52, -1)[list(game.legal)].tolist()
@@ -76,8 +88,36 @@ def test_only_the_learners_real_choices_are_trained_on(tiny_config):
         run.learner.policy, batch._tables, seating, run.league.players, run.config.rules, new_streams(0, 1)
     )
     assert (seating[decisions.table, decisions.states[:, TURN]] == LEARNER).all()
-    assert min(int(legal).bit_count() for legal in decisions.states[:, LEGAL]) == 2
+    legal = np.array([int(cards).bit_count() for cards in decisions.states[:, LEGAL]])
+    assert (legal - higher_twins(decisions.states).sum(1)).min() == 2
     assert (decisions.states[:, LEGAL] >> decisions.cards & 1).all()
+
+
+def test_twins_are_neighbours_in_play_but_not_in_a_pass():
+    hands = ["2C", "3C 4C 5C 9C JC QC " + suit_of("D", "2345678")]
+    assert np.flatnonzero(higher_twins(rigged(hands, "2C").table[None])).tolist() == cards("4C 5C QC")
+    assert not higher_twins(rigged(hands[::-1], direction="left").table[None]).any()
+
+
+def trained(config, updates):
+    run = new_run(config.updated({"hands": 10**6, "tables": 64, "network_options": {}}), CPU)
+    return run, [run.update() for _ in range(updates)]
+
+
+def test_the_twin_penalty_moves_the_policy_to_the_lower_twin(tiny_config):
+    view = rigged(["2C", "3C 4C 5C 9C JC QC " + suit_of("D", "2345678")], "2C").table[None]
+    shares = []
+    for penalty in (0, 100):
+        policy = trained(tiny_config.updated({"twin_penalty": penalty, "minibatches": 8}), 15)[0].learner.policy
+        shares.append(policy(policy.inputs(view))[0].softmax(1).detach().numpy()[0] @ higher_twins(view)[0])
+    assert shares[1] < 0.1 < 0.3 < shares[0]
+
+
+def test_a_pupil_of_another_kind_learns_its_teachers_cards(tiny_config):
+    _, metrics = trained(tiny_config.updated({"teacher": "champion", "network": "gated", "minibatches": 4}), 30)
+    assert metrics[-1]["teacher_kl"] < 0.7 * metrics[0]["teacher_kl"]
+    with pytest.raises(HeartsError, match="teacher must be a checkpoint"):
+        trained(tiny_config.updated({"teacher": "expert"}), 0)
 
 
 def test_the_league_favours_opponents_that_beat_the_learner(tiny_config):

@@ -17,6 +17,7 @@ from hearts_train.config import read_settings
 from helpers import hearts
 
 GAMES = {"episode": "game", "reward": "win", "rules": "standard:target_score=30"}
+LONG_RUN = {"observation": "clues", "network": "gated", "critic": "foresight", "sample_share": 0.3, "twin_penalty": 4}
 
 
 def contents(folder):
@@ -52,7 +53,9 @@ def test_the_run_folder(tiny_run, tiny_config):
     assert logged == pytest.approx({row["hands"]: row["entropy"] for row in rows})
 
 
-@pytest.mark.parametrize("changes", [{}, {"league_share": 0.4, "league_agents": ["expert:noise=0.2"]}, GAMES])
+@pytest.mark.parametrize(
+    "changes", [{}, {"league_share": 0.4, "league_agents": ["expert:noise=0.2"]}, GAMES, GAMES | LONG_RUN]
+)
 def test_2n_updates_equal_n_then_resume_then_n(tiny_config, tmp_path, changes):
     config = tiny_config.updated({"hands": 160, "milestones": 1, **changes})
     train(config, tmp_path / "whole")
@@ -133,6 +136,11 @@ def test_a_damaged_run_is_left_untouched(tiny_run, tmp_path):
         ("device = 'cuda:99'", "not available"),
         ("device = 'gpu'", "Unknown device"),
         ("init = 'nowhere'", "no checkpoint"),
+        ("teacher = 'no/where'", "no checkpoint"),
+        ("teacher = 'champion'\nrules = 'standard:players=3'", "trained for 4 players"),
+        ("observation = 'compact'", "cards, clues"),
+        ("critic = 'forsight'", "Did you mean 'foresight'"),
+        ("sample_share = 0", "sample_share"),
         ("[network_options]\nwidht = 3", "Did you mean 'width'"),
         ("seed = ", "not valid TOML"),
         ("seed = " + "[" * 5000, "not valid TOML"),
@@ -166,6 +174,20 @@ def test_fine_tuning_on_games_starts_as_the_same_player_and_learns_to_see_scores
     assert load(tmp_path / "frozen").probabilities(view) == load(tiny_run).probabilities(view)
     train(tiny_config.updated({**GAMES, "init": str(tiny_run)}), tmp_path / "tuned")
     assert load(tmp_path / "tuned").probabilities(view) != load(f"{tmp_path}/tuned:blind=true").probabilities(view)
+
+
+@pytest.mark.parametrize("change", [{"observation": "clues"}, {"network": "gated"}])
+def test_fine_tuning_cannot_change_the_network(tiny_config, tiny_run, tmp_path, change):
+    with pytest.raises(HeartsError, match="name it as teacher"):
+        train(tiny_config.updated({"init": str(tiny_run), **change}), tmp_path)
+
+
+@pytest.mark.parametrize("rules", ["omnibus:players=3", "strict:players=5"])
+def test_the_long_run_settings_with_other_player_counts(tiny_config, tmp_path, rules):
+    train(tiny_config.updated({"rules": rules, **LONG_RUN}), tmp_path)
+    assert json.loads((run_checkpoints(tmp_path)[-1] / "checkpoint.json").read_text())["encoding"]["name"] == "clues"
+    view = Game(rules).view()
+    assert load(f"{tmp_path}+search:samples=4").act(view) in view.legal
 
 
 def test_a_users_own_network(tiny_config, tmp_path):

@@ -32,17 +32,22 @@ class Config:
     minutes: float | None = _between(None, 1e-3, 1e7)  # the budget, unless `hands` is given
     hands: int | None = _between(None, 1, 10**15)
     init: str | None = None  # a checkpoint to fine-tune
+    teacher: str | None = None  # a checkpoint whose choices the policy also learns to copy
     device: str = "cpu"
     threads: int | None = _between(None, 1, 4096)  # per process; by default they share all cores
 
-    network: str = "cards"  # or "module:Class"
+    observation: str = "cards"  # or "clues"
+    network: str = "cards"  # or "gated", or "module:Class"
     network_options: dict[str, Any] = field(default_factory=dict)
+    critic: str = "plain"  # or "foresight"
     critic_width: int = _between(96, 1, 8192)
     critic_depth: int = _between(2, 1, 64)
 
     tables: int = _between(512, 1, 1 << 18)  # hands per update and process
     minibatches: int = _between(8, 1, 4096)
     epochs: int = _between(1, 1, 100)
+    sample_share: float = _between(1.0, 0.01, 1.0)  # of the decisions, that each network learns from
+    twin_penalty: float = _between(0.0, 0.0, 100.0)  # in nats of the entropy bonus
     learning_rate: float = _between(6e-3, 0.0, 1.0)
     weight_decay: float = _between(0.0, 0.0, 1.0)
     trace_decay: float = _between(0.85, 0.0, 1.0)  # the lambda of the lambda-returns
@@ -66,6 +71,7 @@ class Config:
         for setting in dataclasses.fields(self):
             object.__setattr__(self, setting.name, _checked(setting, getattr(self, setting.name)))
         one_of("episode", self.episode, ("hand", "game"))
+        one_of("critic", self.critic, ("plain", "foresight"))
         one_of("reward for training", self.reward, ("relative", "penalty", "win"))
         if self.reward == "win" and self.episode != "game":
             raise HeartsError("The reward 'win' needs episode = \"game\": a single hand has no winner.")

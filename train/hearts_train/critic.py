@@ -1,16 +1,19 @@
 """The critics, which exist only in training: one sees all hands, the other judges a game's standings."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from hearts_agents.agent import Rows
 from hearts_agents.neural.inputs import belief_slot, input_sizes
 from hearts_agents.neural.network import POINTS_PER_UNIT, Trunk
 from hearts_env.cards import ALL_HEARTS, CARDS, JACK, LOW_SPADES, QUEEN, QUEEN_OF_SPADES
 from hearts_env.engine.intrinsics import count, lowest, put
 from hearts_env.engine.jit import kernel
-from hearts_env.engine.moves import giver, seat_after, unseen
+from hearts_env.engine.moves import seat_after, unseen
 from hearts_env.engine.sets import above, below, suit_cards, suit_of
 from hearts_env.engine.table import (
     DECK,
@@ -37,6 +40,13 @@ from hearts_env.observations.features import (
     write_scores,
 )
 from hearts_env.observations.layout import Out, thermometer
+from hearts_train.foresight import (
+    OUTCOME_FEATURES,
+    PROSPECT_FEATURES,
+    expert_outcomes,
+    hand_after_passing,
+    write_prospects,
+)
 
 NOT_HIDDEN = -100  # the target that torch's cross-entropy ignores
 _SUIT_FEATURES, _SEAT_FEATURES, _TRICK_FEATURES = 17, 12, 9
@@ -44,8 +54,7 @@ _SUIT_FEATURES, _SEAT_FEATURES, _TRICK_FEATURES = 17, 12, 9
 
 @kernel
 def _write_seat(table: Table, seat: int, is_learner: bool, out: Out, at: int) -> int:
-    # Cards chosen for the pass count as already arrived.
-    hand = table[HAND + seat] | (table[PASSED + giver(table, seat)] if table[PHASE] == PASSING else 0)
+    hand = hand_after_passing(table, seat)
     for suit in range(4):
         held, live = hand & suit_cards(suit), table[DECK] & ~table[GONE] & suit_cards(suit)
         ranks = from_bottom(held, live) & 255 | (from_top(held, live) & 15) << 8
@@ -73,6 +82,17 @@ def _write_states(tables: Tables, learners: NDArray[np.bool_], out: Out, scores:
 
 
 @kernel
+def _add_foresight(tables: Tables, outcomes: NDArray[np.float32], out: Out, start: int) -> None:
+    for row in range(len(tables)):
+        table, at = tables[row], start
+        for place in range(table[PLAYERS]):
+            at = write_prospects(table, seat_after(table, table[TURN], place), out[row], at)
+            for index in range(OUTCOME_FEATURES):
+                out[row, at + index] = outcomes[row, place, index]
+            at += OUTCOME_FEATURES
+
+
+@kernel
 def _write_holders(tables: Tables, holders: NDArray[np.int64]) -> None:
     for row in range(len(tables)):
         table = tables[row]
@@ -92,21 +112,63 @@ def hidden_holders(tables: Tables) -> NDArray[np.int64]:
     return holders
 
 
-class Critic(nn.Module):
-    """Predicts every seat's return in this hand from all the cards."""
+@kernel
+def _finish_other_passes(states: Tables, finished: Tables, table: NDArray[np.int64]) -> None:
+    for row in range(len(states)):
+        state = states[row]
+        if state[PHASE] == PASSING:
+            for seat in range(state[TURN] + 1, state[PLAYERS]):
+                state[PASSED + seat] = finished[table[row], PASSED + seat]
+                state[HAND + seat] &= ~state[PASSED + seat]
 
-    def __init__(self, players: int, sees_scores: bool, width: int, depth: int) -> None:
+
+def as_last_to_pass(states: Tables, finished: Tables, table: NDArray[np.int64]) -> Tables:
+    """`states` as if each passer chose after all others, whose passes ended up as in `finished[table]`.
+
+    No pass depends on another, so a critic may know the others', and their luck leaves the passer's advantage.
+    """
+    states = states.copy()
+    _finish_other_passes(states, finished, table)
+    return states
+
+
+class Positions(NamedTuple):
+    """All that the critic is told about some decisions."""
+
+    states: Tables
+    learners: NDArray[np.bool_]  # [decisions, seats]
+    outcomes: NDArray[np.float32]  # of the expert's play-outs
+
+    def part(self, rows: Rows | slice) -> "Positions":
+        return Positions(self.states[rows], self.learners[rows], self.outcomes[rows])
+
+
+class Critic(nn.Module):
+    """Predicts every seat's return in this hand from all the cards, and with `foresight` from what they imply."""
+
+    def __init__(self, players: int, sees_scores: bool, width: int, depth: int, foresight: bool) -> None:
         super().__init__()
+        self.foresight = foresight
         per_seat = 4 * _SUIT_FEATURES + _SEAT_FEATURES + TAKINGS_FEATURES
-        self._sizes = players * per_seat + _TRICK_FEATURES + PROGRESS_FEATURES, input_sizes(players)[1]
-        self.trunk = Trunk(self._sizes[0], self._sizes[1] * sees_scores, width, depth)
+        self._plain_size = players * per_seat + _TRICK_FEATURES + PROGRESS_FEATURES
+        size = self._plain_size + foresight * players * (PROSPECT_FEATURES + OUTCOME_FEATURES)
+        self._sizes = size, input_sizes(players)[1]
+        self.trunk = Trunk(size, self._sizes[1] * sees_scores, width, depth, gated=foresight)
         self.values = nn.Linear(width, players)
 
-    def forward(self, tables: Tables, learners: NDArray[np.bool_]) -> Tensor:
-        """[tables, seats], in points."""
-        device, players = self.values.weight.device, self.values.out_features
+    def positions(self, states: Tables, table: Rows, finished: Tables, learners: NDArray[np.bool_]) -> Positions:
+        """For `states` in order of time at `table`, given how each table `finished` and where the learner sat."""
+        states = as_last_to_pass(states, finished, table)
+        outcomes = expert_outcomes(states, table) if self.foresight else np.empty((len(states), 0, 0), np.float32)
+        return Positions(states, learners[table], outcomes)
+
+    def forward(self, positions: Positions) -> Tensor:
+        """[decisions, seats], in points."""
+        device, players, tables = self.values.weight.device, self.values.out_features, positions.states
         features = [np.empty((len(tables), size), np.float32) for size in self._sizes]
-        _write_states(tables, learners, *features)
+        _write_states(tables, positions.learners, *features)
+        if self.foresight:
+            _add_foresight(tables, positions.outcomes, features[0], self._plain_size)
         from_turn = self.values(self.trunk(*(torch.from_numpy(array).to(device) for array in features)))
         places = (np.arange(players) - tables[:, TURN, None]) % players
         return from_turn.gather(1, torch.from_numpy(places).to(device)) * POINTS_PER_UNIT

@@ -9,22 +9,22 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hearts_agents.neural.inputs import inputs_of
+from hearts_agents.loading import load
+from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.network import POINTS_PER_UNIT, NetworkSpec, Policy
 from hearts_env.engine.scoring import FINISHED, settle
-from hearts_env.engine.table import SCORE, TURN, Tables
+from hearts_env.engine.table import PASSING, PHASE, SCORE, TURN, Tables
 from hearts_env.errors import HeartsError
-from hearts_train.advantages import Floats, advantages_of, lambda_returns
+from hearts_train.advantages import NOT_PASSING, Floats, advantages_of, lambda_returns
 from hearts_train.config import Config
-from hearts_train.critic import Critic, Standings, hidden_holders
+from hearts_train.critic import Critic, Positions, Standings, hidden_holders
 from hearts_train.ranks import Ranks
-from hearts_train.rollout import Decisions
+from hearts_train.rollout import Decisions, chunks, higher_twins
+from hearts_train.sampling import Minibatch, minibatches
 from hearts_train.soap import Soap
 
 POINTS_PER_WIN = 60.0  # early in a game, a point is worth about this fraction of a win
 _MAX_GRADIENT_NORM = 1.0
-_SIDE_HEAD_SHARE = 4  # the side heads learn from one decision in this many, which saves most of their cost
-_ROWS_PER_PASS = 2048
 
 
 class DivergedError(HeartsError):
@@ -36,10 +36,19 @@ class Batch:
     """Decisions with their targets."""
 
     decisions: Decisions
-    learners: NDArray[np.bool_]  # [decisions, seats]
+    positions: Positions
     returns: Floats  # [decisions, seats]
     advantages: Floats
     own_points: Floats
+
+
+def _teacher(config: Config, ranks: Ranks) -> NetworkAgent:
+    teacher = load(config.teacher or "", 0)
+    if not isinstance(teacher, NetworkAgent):
+        raise HeartsError(f"teacher must be a checkpoint or a run folder, which {config.teacher!r} is not.")
+    teacher.check_rules(config.rules)
+    teacher.policy.to(ranks.device)
+    return teacher
 
 
 class Learner(nn.Module):
@@ -49,9 +58,12 @@ class Learner(nn.Module):
         super().__init__()
         self.config, self.ranks = config, ranks
         self.policy = Policy(spec)
-        self.critic = Critic(spec.players, config.reward == "win", config.critic_width, config.critic_depth)
+        self.critic = Critic(
+            spec.players, config.reward == "win", config.critic_width, config.critic_depth, config.critic == "foresight"
+        )
         self.standings = Standings(config.rules.target_score) if config.reward == "win" else None
         self.to(ranks.device)
+        self.teacher = None if config.teacher is None else _teacher(config, ranks)
         self.optimiser = Soap(self.parameters(), config.learning_rate, config.weight_decay)
 
     def learn(
@@ -67,12 +79,10 @@ class Learner(nn.Module):
         batch, explained_variance = self._prepare(decisions, finished, learners)
         self.optimiser.param_groups[0]["lr"] = learning_rate
         logged: defaultdict[str, list[Tensor]] = defaultdict(list)
+        # The size of the policy gradient: none where the card was certain, or turned out as expected.
+        pull = np.abs(batch.advantages) * -np.expm1(decisions.log_probabilities)
         for _ in range(self.config.epochs):
-            # Every rank must take the same number of steps, however few decisions it has.
-            order = np.resize(
-                rng.permutation(len(batch.advantages)), max(len(batch.advantages), self.config.minibatches)
-            )
-            for rows in np.array_split(order, self.config.minibatches):
+            for rows in minibatches(pull, self.config.sample_share, self.config.minibatches, rng):
                 loss, parts = self.loss(batch, rows, entropy_weight)
                 if self.standings is not None:
                     before, after = self._win_chances(finished)
@@ -83,36 +93,44 @@ class Learner(nn.Module):
         means = {name: float(torch.stack(parts).mean()) for name, parts in logged.items()}
         return means | {"explained_variance": explained_variance}
 
-    def loss(self, batch: Batch, rows: NDArray[np.int64], entropy_weight: float) -> tuple[Tensor, dict[str, Tensor]]:
-        config, states = self.config, batch.decisions.states[rows]
-        logits, summary = self.policy(inputs_of(states, self.ranks.device))
-        log_probabilities = logits.log_softmax(1)
+    def loss(self, batch: Batch, minibatch: Minibatch, entropy_weight: float) -> tuple[Tensor, dict[str, Tensor]]:
+        config, rows, weights = self.config, minibatch.policy_rows, self._tensor(minibatch.weights)
+        states = batch.decisions.states[rows]
+        logits, summary = self.policy(self.policy.inputs(states))
+        log_probabilities, probabilities = logits.log_softmax(1), logits.softmax(1)
         chosen = log_probabilities.gather(1, self._tensor(batch.decisions.cards[rows, None])).squeeze(1)
         log_ratio = chosen - self._tensor(batch.decisions.log_probabilities[rows])
         ratio, advantages = log_ratio.exp(), self._tensor(batch.advantages[rows])
         clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
-        policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
-        entropy = -(logits.softmax(1) * log_probabilities).sum(1).mean()
+        policy_loss = -torch.minimum(ratio * advantages, clipped * advantages) @ weights
+        entropy = -(probabilities * log_probabilities).sum(1) @ weights
+        twin_share = (probabilities * self._tensor(higher_twins(states))).sum(1) @ weights
 
-        errors = self.critic(states, batch.learners[rows]) - self._tensor(batch.returns[rows])
+        even = minibatch.even_rows
+        holders = self._tensor(hidden_holders(states[:even]))
+        belief_loss = functional.cross_entropy(self.policy.holder_logits(summary[:even]), holders)
+        errors = self.policy.expected_points(summary) - self._tensor(batch.own_points[rows])
+        points_loss = (errors / POINTS_PER_UNIT).square() @ weights
+
+        rows = minibatch.critic_rows
+        errors = self.critic(batch.positions.part(rows)) - self._tensor(batch.returns[rows])
         value_loss = (errors / POINTS_PER_UNIT).square().mean()
 
-        few = -(-len(rows) // _SIDE_HEAD_SHARE)
-        holders = self._tensor(hidden_holders(states[:few]))
-        belief_loss = functional.cross_entropy(self.policy.holder_logits(summary[:few]), holders)
-        errors = self.policy.expected_points(summary) - self._tensor(batch.own_points[rows])
-        points_loss = (errors / POINTS_PER_UNIT).square().mean()
-
-        loss = policy_loss - entropy_weight * entropy + value_loss
+        loss = policy_loss - entropy_weight * (entropy - config.twin_penalty * twin_share) + value_loss
         loss = loss + config.belief_weight * belief_loss + config.points_head_weight * points_loss
-        return loss, {
+        imitation = {}
+        if self.teacher is not None:
+            taught = self.teacher.evaluate(states, config.rules)[0].log_softmax(1)
+            imitation["teacher_kl"] = (taught.exp() * (taught - log_probabilities)).sum(1) @ weights
+            loss = loss + imitation["teacher_kl"]
+        return loss, imitation | {
             "policy_loss": policy_loss,
             "value_loss": value_loss,
             "belief_loss": belief_loss,
             "points_loss": points_loss,
             "entropy": entropy,
-            "approx_kl": (ratio - 1 - log_ratio).mean(),
-            "clip_fraction": (ratio != clipped).float().mean(),
+            "approx_kl": (ratio - 1 - log_ratio) @ weights,
+            "clip_fraction": (ratio != clipped).float() @ weights,
         }
 
     @torch.no_grad()
@@ -141,17 +159,18 @@ class Learner(nn.Module):
 
     @torch.no_grad()
     def _prepare(self, decisions: Decisions, finished: Tables, learners: NDArray[np.bool_]) -> tuple[Batch, float]:
-        seat, learners = decisions.states[:, TURN], learners[decisions.table]
-        parts = [slice(start, start + _ROWS_PER_PASS) for start in range(0, len(seat), _ROWS_PER_PASS)]
-        values = torch.cat([self.critic(decisions.states[part], learners[part]) for part in parts]).cpu().numpy()
+        seat = decisions.states[:, TURN]
+        positions = self.critic.positions(decisions.states, decisions.table, finished, learners)
+        values = torch.cat([self.critic(positions.part(rows)) for rows in chunks(len(seat), self.critic)]).cpu().numpy()
         rewards = self.rewards(finished)
-        returns = lambda_returns(decisions.table, values, rewards, self.config.trace_decay)
+        passer = np.where(decisions.states[:, PHASE] == PASSING, seat, NOT_PASSING)
+        returns = lambda_returns(decisions.table, values, rewards, self.config.trace_decay, passer)
         advantages = advantages_of(seat, values, returns)
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
         own_points = settle(finished)[0][decisions.table, seat].astype(np.float32)
         outcomes = rewards[decisions.table]
         explained_variance = 1 - float((outcomes - values).var() / (outcomes.var() + 1e-8))
-        return Batch(decisions, learners, returns, advantages, own_points), explained_variance
+        return Batch(decisions, positions, returns, advantages, own_points), explained_variance
 
     def _descend(self, loss: Tensor) -> None:
         self.optimiser.zero_grad()

@@ -7,7 +7,7 @@ from torch import Tensor
 from hearts_agents.loading import checkpoint_path, load, split_name
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.checkpoint import open_checkpoint
-from hearts_agents.neural.network import NetworkSpec
+from hearts_agents.neural.network import BUILT_IN_NETWORKS, NetworkSpec
 from hearts_env.errors import HeartsError
 from hearts_train.config import Config
 from hearts_train.ranks import Ranks
@@ -20,7 +20,9 @@ _FREE_ON_RESUME = ("minutes", "hands", "device", "threads", "eval_opponents", "e
 
 def new_run(config: Config, ranks: Ranks) -> SelfPlay:
     if config.init is None:
-        spec = NetworkSpec(config.rules.players, config.reward == "win", config.network, config.network_options)
+        spec = NetworkSpec(
+            config.rules.players, config.reward == "win", config.network, config.network_options, config.observation
+        )
         return SelfPlay(config, spec, ranks)
     spec, weights = ranks.from_writer(lambda: _weights_to_tune(config))
     run = SelfPlay(config, spec, ranks)
@@ -40,11 +42,16 @@ def _weights_to_tune(config: Config) -> tuple[NetworkSpec, dict[str, Tensor]]:
     source = checkpoint.network
     if source.options | config.network_options != source.options:
         raise HeartsError(f"init takes its network from {name}, which has {source.options}: drop network_options.")
+    if config.observation not in ("cards", source.observation) or (config.network == "gated" != source.name):
+        raise HeartsError(
+            f"init takes its network from {name}, which is {source.name!r} and reads {source.observation!r}. "
+            "To carry its play over to another network, name it as teacher instead."
+        )
     policy = checkpoint.policy(trust=options.get("trust") is True or source.name == config.network)
     weights = under("learner.", checkpoint.tensors(TRAINER)) if (checkpoint.folder / TRAINER).exists() else {}
     weights |= {f"policy.{key}": tensor for key, tensor in policy.state_dict().items()}
     sees_scores = source.sees_scores or config.reward == "win"
-    return NetworkSpec(config.rules.players, sees_scores, source.name, source.options), weights
+    return NetworkSpec(config.rules.players, sees_scores, source.name, source.options, source.observation), weights
 
 
 def resumed_run(config: Config, folder: RunFolder, ranks: Ranks) -> SelfPlay:
@@ -53,7 +60,7 @@ def resumed_run(config: Config, folder: RunFolder, ranks: Ranks) -> SelfPlay:
     if newest is None:
         return new_run(config, ranks)
     checkpoint, progress, tensors = newest
-    if checkpoint.network.name not in (config.network, "cards") and config.init is None:
+    if checkpoint.network.name not in (config.network, *BUILT_IN_NETWORKS) and config.init is None:
         raise HeartsError(f"{checkpoint.folder} has another network than the run's config names.")
     run = SelfPlay(config, checkpoint.network, ranks)
     try:

@@ -5,15 +5,16 @@ from numpy.typing import NDArray
 
 from hearts_agents.agent import BatchedAgent, Cards, play_cards, table_on_turn
 from hearts_agents.bots.expert.bot import ExpertBot, choose_card
-from hearts_agents.bots.expert.counting import bonus_jack, in_a_game
+from hearts_agents.bots.expert.counting import in_a_game
 from hearts_agents.bots.expert.tuning import Weights
-from hearts_env.cards import QUEEN, cards_in
+from hearts_agents.choices import distinct_cards
+from hearts_env.cards import cards_in
 from hearts_env.engine.hidden import sample_worlds
-from hearts_env.engine.intrinsics import count, highest, lowest
+from hearts_env.engine.intrinsics import count
 from hearts_env.engine.jit import kernel
-from hearts_env.engine.moves import copy_table, move, unseen
+from hearts_env.engine.moves import copy_table, move
 from hearts_env.engine.scoring import FINISHED, game_status, hand_score, leaders, settle
-from hearts_env.engine.sets import below, has
+from hearts_env.engine.sets import has
 from hearts_env.engine.table import (
     HAND,
     HAND_OVER,
@@ -23,7 +24,6 @@ from hearts_env.engine.table import (
     PASSING,
     PHASE,
     PLAYERS,
-    TRICK,
     TURN,
     Table,
     Tables,
@@ -37,22 +37,6 @@ _GAME_WORTH = 40.0  # in points: winning a game that ends with this hand, agains
 _ROUNDS = 4
 _WORLDS_AT_ONCE = 4096
 Values = NDArray[np.float64]
-
-
-@kernel
-def distinct_cards(view: Table) -> int:
-    """The legal cards, less those that play exactly like the next lower one."""
-    live = view[HAND + view[TURN]] | unseen(view, view[TURN]) | view[TRICK]
-    special = QUEEN | bonus_jack(view)
-    distinct = left = view[LEGAL]
-    while left:
-        card = lowest(left)
-        left &= left - 1
-        if live & below(card):
-            neighbour = highest(live & below(card))
-            if has(view[LEGAL], neighbour) and not (has(special, card) or has(special, neighbour)):
-                distinct ^= 1 << card
-    return distinct
 
 
 @kernel

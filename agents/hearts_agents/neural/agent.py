@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from hearts_agents.agent import BatchedAgent, Cards, table_on_turn
-from hearts_agents.neural.inputs import inputs_of
 from hearts_agents.neural.network import Policy
 from hearts_env.cards import cards_in
 from hearts_env.engine.intrinsics import lowest
@@ -108,7 +107,7 @@ class NetworkAgent(BatchedAgent):
             views[:, SCORE : SCORE + MAX_SEATS] = 0
         # One thread gives the same cards on any core count, and OpenMP's pool would hang in a forked child.
         with torch_threads(1), torch.inference_mode():
-            return self.policy(inputs_of(views, self.policy.holders.weight.device))
+            return self.policy(self.policy.inputs(views))
 
     def _choose(self, views: Tables, rules: Rules) -> Cards:
         self.check_rules(rules)

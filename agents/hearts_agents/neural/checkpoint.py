@@ -1,6 +1,5 @@
 """Checkpoints: a folder with the weights as safetensors and their description as JSON. Never pickle."""
 
-import dataclasses
 import hashlib
 import json
 from collections.abc import Mapping
@@ -13,7 +12,8 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from hearts_agents.neural.network import BUILT_IN_NETWORK, NetworkSpec, Policy
+from hearts_agents.neural.inputs import NETWORK_OBSERVATIONS
+from hearts_agents.neural.network import BUILT_IN_NETWORKS, NetworkSpec, Policy
 from hearts_env import observations
 from hearts_env.errors import HeartsError, brief
 from hearts_env.files import atomically, read_text
@@ -25,7 +25,8 @@ DESCRIPTION = "checkpoint.json"
 POLICY = "policy.safetensors"
 CHECKPOINTS = "checkpoints"  # the subfolder of a run
 MAX_DESCRIPTION_LENGTH = 1 << 20
-_ENCODING = {"name": "cards", "version": observations.VERSION}
+_ENCODINGS = [{"name": name, "version": observations.VERSION} for name in NETWORK_OBSERVATIONS]
+_NETWORK_KEYS = ("players", "sees_scores", "name", "options")
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Checkpoint:
 
     def policy(self, trust: bool = False) -> Policy:
         """The network with its weights. One of a user's own imports code, so that takes `trust`."""
-        if self.network.name != BUILT_IN_NETWORK and not trust:
+        if self.network.name not in BUILT_IN_NETWORKS and not trust:
             raise HeartsError(
                 f"{self.folder} uses the network {brief(self.network.name)}, and loading it would run that code. "
                 f"If you trust it, name the agent {self.folder}:trust=true."
@@ -87,8 +88,8 @@ def save_checkpoint(
         "format": FORMAT,
         "version": VERSION,
         "rules": rules.to_dict(),
-        "encoding": _ENCODING,
-        "network": dataclasses.asdict(policy.spec),
+        "encoding": {"name": policy.spec.observation, "version": observations.VERSION},
+        "network": {key: getattr(policy.spec, key) for key in _NETWORK_KEYS},
         "training": training,
         "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
     }
@@ -132,12 +133,12 @@ def _described(folder: Path, description: Any) -> Checkpoint:
     for key in ("rules", "encoding", "network", "training", "sha256"):
         if not isinstance(description.get(key), dict):
             raise HeartsError(f"{key!r} is missing or is not an object.")
-    if description["encoding"] != _ENCODING:
-        raise HeartsError(f"it needs the encoding {brief(description['encoding'])}, and this release has {_ENCODING}.")
-    fields = [field.name for field in dataclasses.fields(NetworkSpec)]
-    if sorted(description["network"]) != sorted(fields):
-        raise HeartsError(f"'network' must have exactly the keys {', '.join(fields)}.")
-    rules, network = as_rules(description["rules"]), NetworkSpec(**description["network"])
+    if description["encoding"] not in _ENCODINGS:
+        raise HeartsError(f"it needs the encoding {brief(description['encoding'])}, and this release has {_ENCODINGS}.")
+    if sorted(description["network"]) != sorted(_NETWORK_KEYS):
+        raise HeartsError(f"'network' must have exactly the keys {', '.join(_NETWORK_KEYS)}.")
+    rules = as_rules(description["rules"])
+    network = NetworkSpec(**description["network"], observation=description["encoding"]["name"])
     if rules.players != network.players:
         raise HeartsError(f"its rules are for {rules.players} players, but its network is for {network.players}.")
     return Checkpoint(folder, rules, network, description["training"], description["sha256"])

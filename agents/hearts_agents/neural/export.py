@@ -1,4 +1,4 @@
-"""A policy as an ONNX model that takes the env's "cards" observation and mask."""
+"""A policy as an ONNX model that takes its observation and the mask from the env."""
 
 import json
 import logging
@@ -30,7 +30,7 @@ class _Dense(nn.Module):
     def __init__(self, policy: Policy) -> None:
         super().__init__()
         self.network = policy.network
-        self.table_size, self.score_size, self.card_size = input_sizes(policy.spec.players)
+        self.table_size, self.score_size, self.card_size = input_sizes(policy.spec.players, policy.spec.observation)
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
         table, scores, cards = observation.split([self.table_size, self.score_size, CARDS * self.card_size], 1)
@@ -42,18 +42,23 @@ class _Dense(nn.Module):
         return logits, logits.argmax(1)
 
 
-def export_onnx(agent: str, path: Path) -> float:
-    """Write the model once onnxruntime has reproduced the network. Returns the largest difference in a logit."""
+def exportable(agent: str) -> NetworkAgent:
     loaded = load(agent, 0)
     if not isinstance(loaded, NetworkAgent):
         raise HeartsError(f"{agent} is not a plain network, so it cannot be exported. Name a checkpoint or `champion`.")
+    return loaded
+
+
+def export_onnx(agent: str, path: Path) -> float:
+    """Write the model once onnxruntime has reproduced the network. Returns the largest difference in a logit."""
+    loaded = exportable(agent)
     try:
         import onnxruntime
         import onnxscript  # noqa: F401  (torch's exporter needs it)
     except ImportError as error:
         raise HeartsError(f"Exporting needs {error.name}. Install the extra: pip install '.[onnx]'") from error
 
-    batch = BatchEnv(_CHECKED_TABLES, loaded.rules, seed=0, episode="game", observation="cards")
+    batch = BatchEnv(_CHECKED_TABLES, loaded.rules, seed=0, episode="game", observation=loaded.policy.spec.observation)
     step = batch.reset()
     model = _converted(loaded, torch.from_numpy(step.observation), torch.from_numpy(step.action_mask))
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
@@ -88,5 +93,5 @@ def _converted(agent: NetworkAgent, observation: Tensor, mask: Tensor) -> bytes:
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with this machine's paths
     model.metadata_props.add(key="rules", value=json.dumps(agent.rules.to_dict()))
-    model.metadata_props.add(key="encoding", value=f"cards, version {observations.VERSION}")
+    model.metadata_props.add(key="encoding", value=f"{agent.policy.spec.observation}, version {observations.VERSION}")
     return model.SerializeToString()

@@ -1,5 +1,6 @@
-"""The "cards" observation in the sparse form that networks take: only legal cards get a row."""
+"""The "cards" and "clues" observations in the sparse form that networks take: only legal cards get a row."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from hearts_env.engine.intrinsics import count, lowest, put
 from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.sets import below, has, suit_of
 from hearts_env.engine.table import LEGAL, PLAYERS, TURN, Tables
+from hearts_env.observations.clues import history_clue_shapes, stake_shapes, write_history_clues, write_stakes
 from hearts_env.observations.features import (
     CARD_FEATURES,
     card_bits,
@@ -21,6 +23,8 @@ from hearts_env.observations.features import (
     write_table,
 )
 from hearts_env.observations.layout import Out, size_of
+
+NETWORK_OBSERVATIONS = ("cards", "clues")
 
 
 class Inputs(NamedTuple):
@@ -33,9 +37,13 @@ class Inputs(NamedTuple):
     card: Tensor  # [legal cards]: its number, 0..51
 
 
-def input_sizes(players: int) -> tuple[int, int, int]:
-    """The number of table, score and card features."""
-    return size_of(table_shapes(players)), size_of(score_shapes(players)), CARD_FEATURES
+@functools.cache
+def input_sizes(players: int, observation: str = "cards") -> tuple[int, int, int]:
+    """The number of table, score and card features. Clues come after the others of their kind."""
+    table, scores = table_shapes(players), score_shapes(players)
+    if observation == "clues":
+        table, scores = table | history_clue_shapes(players), scores | stake_shapes(players)
+    return size_of(table), size_of(scores), CARD_FEATURES
 
 
 @inlined
@@ -69,9 +77,17 @@ def _write(
             listed += 1
 
 
-def inputs_of(views: Tables, device: torch.device | str = "cpu") -> Inputs:
+@kernel
+def _add_clues(views: Tables, table: Out, table_start: int, scores: Out, scores_start: int) -> None:
+    for row in range(len(views)):
+        write_history_clues(views[row], views[row, TURN], table[row], table_start)
+        write_stakes(views[row], views[row, TURN], scores[row], scores_start)
+
+
+def inputs_of(views: Tables, device: torch.device | str = "cpu", observation: str = "cards") -> Inputs:
     """What the seat on turn at each table knows. It reads no hidden card, so full tables do as well."""
-    table_size, score_size, card_size = input_sizes(int(views[0, PLAYERS]))
+    players = int(views[0, PLAYERS])
+    table_size, score_size, card_size = input_sizes(players, observation)
     legal = _count_legal(views)
     arrays = (
         np.empty((len(views), table_size), np.float32),
@@ -81,4 +97,7 @@ def inputs_of(views: Tables, device: torch.device | str = "cpu") -> Inputs:
         np.empty(legal, np.int64),
     )
     _write(views, *arrays)
+    if observation == "clues":
+        table_start, scores_start, _ = input_sizes(players)
+        _add_clues(views, arrays[0], table_start, arrays[1], scores_start)
     return Inputs(*(torch.from_numpy(array).to(device) for array in arrays))

@@ -32,11 +32,12 @@ def play_command(agents: tuple[str, ...], port: int | None, no_browser: bool, da
 @force_option
 def export_command(agent: str, out: Path, force: bool) -> None:
     """Write a checkpoint's policy as ONNX, checked with onnxruntime."""
-    from hearts_agents.neural.export import export_onnx
+    from hearts_agents.neural.export import export_onnx, exportable
 
     check_new(out, force)
     difference = export_onnx(agent, out)
     click.echo(f"Wrote {out}. In onnxruntime its logits are within {difference:.1e} of the network's.")
+    click.echo(f'Feed it from an env with observation="{exportable(agent).policy.spec.observation}".')
 
 
 @click.command()
