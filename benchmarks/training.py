@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import click
+import numpy as np
 import torch
 
 from hearts_train import Config, read_metrics
@@ -19,7 +20,7 @@ CHAMPION = Path(__file__).parents[1] / "train" / "configs" / "champion.toml"
 MATRIX_PRODUCTS = ("aten::mm", "aten::addmm", "aten::addmm_", "aten::bmm", "aten::mv")
 
 
-def share_in_matrix_products(config: Config, updates: int = 5) -> float:
+def share_in_matrix_products(config: Config, updates: int = 3) -> float:
     run = new_run(config, Ranks(torch.device("cpu")))
     for _ in range(3):
         run.update()
@@ -62,14 +63,19 @@ def decisions_per_second(ranks: int, threads: int, minutes: float) -> float:
 
 @click.command(help=__doc__)
 @click.option("--minutes", default=0.3, help="Per timed run.")
-def main(minutes: float) -> None:
+@click.option("--rounds", default=3, type=click.IntRange(1), help="Of the timed runs, in turn; medians are reported.")
+def main(minutes: float, rounds: int) -> None:
     torch.set_num_threads(1)
-    for name, config in {"default": Config(), "champion": Config().updated(read_settings(CHAMPION))}.items():
+    champion = Config().updated(read_settings(CHAMPION) | {"init": None})
+    for name, config in {"default": Config(), "champion": champion}.items():
         click.echo(f"{name} config: {share_in_matrix_products(config):.0%} of the time in matrix products")
-    alone = decisions_per_second(1, 1, minutes)
-    click.echo(f"one rank, one thread: {alone:,.0f} decisions/s")
-    click.echo(f"one rank, two threads: {decisions_per_second(1, 2, minutes) / alone:.2f}x")
-    click.echo(f"two ranks: {decisions_per_second(2, 1, minutes) / alone:.2f}x")
+    setups = (1, 1), (1, 2), (2, 1)
+    alone, threads, ranks = np.array(
+        [[decisions_per_second(*setup, minutes) for setup in setups] for _ in range(rounds)]
+    ).T
+    click.echo(f"one rank, one thread: {np.median(alone):,.0f} decisions/s")
+    for name, ratios in {"one rank, two threads": threads / alone, "two ranks": ranks / alone}.items():
+        click.echo(f"{name}: {np.median(ratios):.2f}x, from {ratios.min():.2f}x to {ratios.max():.2f}x")
 
 
 if __name__ == "__main__":
