@@ -29,11 +29,20 @@ def test_records():
     assert [list(record.replay().scores) for record in read_records(V1 / "records.jsonl")] == EXPECTED["record_scores"]
 
 
-def test_a_checkpoint_plays_as_it_did(run):
+def policy_of(checkpoint):
     game = next(read_records(V1 / "records.jsonl")).replay()
     for _ in range(EXPECTED["moves_back"]):
         game.undo()
-    assert list(load(run).probabilities(game.view()).values()) == pytest.approx(EXPECTED["policy"], abs=1e-5)
+    return list(load(checkpoint).probabilities(game.view()).values())
+
+
+def test_a_checkpoint_plays_as_it_did(run):
+    assert policy_of(run) == pytest.approx(EXPECTED["policy"], abs=1e-5)
+
+
+def test_a_gated_checkpoint_on_clues_plays_as_it_did():
+    expected = json.loads((V1 / "gated" / "expected.json").read_text())
+    assert policy_of(V1 / "gated") == pytest.approx(expected["policy"], abs=1e-5)
 
 
 def test_a_stopped_run_resumes(run):

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 import torch
 
-from hearts_agents import load
+from hearts_agents import evaluate, load
 from hearts_agents.neural.checkpoint import open_checkpoint
 from hearts_env import Game, HeartsError, Rules, parse_card
 from hearts_env.rules import as_rules
-from helpers import random_position
+from helpers import cards, random_position
 
 
 @pytest.fixture
@@ -92,6 +92,18 @@ def test_search_on_a_network_plays_legal_cards(tiny_run):
     for moves in range(0, 48, 4):
         view = random_position(rng, Rules(), moves).view()
         assert agent.act(view) in view.legal
+
+
+def test_search_overrules_an_untrained_network_and_leaves_it_the_passes(tiny_run):
+    policy, searcher = load(tiny_run), load(f"{tiny_run}+search:samples=16", seed=0)
+    assert evaluate(searcher, policy, deals=4, workers=1).results[0].margin > 3
+    for seed in range(10):
+        assert searcher.act(Game(seed=seed).view()) == policy.act(Game(seed=seed).view())
+
+
+def test_search_expects_the_passes_that_its_policy_makes():
+    odds = load("champion+search").pass_odds(Rules())
+    assert odds[cards("KS AS AC AD")].min() > 3 * odds[cards("2S 3S 4S 5S")].max()
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ from hearts_env.errors import real_number
 from hearts_env.rules import Rules
 
 _MOST_CANDIDATES = 4
-_LEAST_PROBABILITY = 0.003
+_LEAST_PROBABILITY = 1e-6  # a confident policy is wrong often enough to be worth checking
 _LEAST_BELIEF = 0.01  # no deal that the rules allow is ever ruled out
 _WATCHED_DEALS = 256  # to learn which cards the policy passes
 
@@ -60,7 +60,7 @@ def _play_to_choices(tables: Tables, rows: Rows) -> int:
 
 
 class NetworkSearch(SearchBot):
-    """Tries the policy's few best cards in up to `samples` deals.
+    """Tries the policy's few best cards in up to `samples` deals. It passes as the policy does.
 
     A card starts `caution` points behind for each factor e by which the policy likes it less, so that noise in the
     play-outs does not overrule the policy.
@@ -73,7 +73,7 @@ class NetworkSearch(SearchBot):
         seed: int | None = None,
         noise: float = 0.0,
         samples: int = 256,
-        caution: float = 0.08,
+        caution: float = 0.05,
     ) -> None:
         super().__init__(seed, noise, samples)
         self.caution = real_number("caution", caution, 0, 100)
@@ -89,7 +89,8 @@ class NetworkSearch(SearchBot):
                 runs.append([])
             runs[-1].append(card)
         totals = np.array([shares[run].sum() for run in runs])
-        best = [index for index in np.argsort(-totals)[:_MOST_CANDIDATES] if totals[index] >= _LEAST_PROBABILITY]
+        most = 1 if view[PHASE] == PASSING else _MOST_CANDIDATES  # passes have the longest play-outs and the least gain
+        best = [index for index in np.argsort(-totals)[:most] if totals[index] >= _LEAST_PROBABILITY]
         cards = np.array([max(runs[index], key=shares.__getitem__) for index in best], np.int64)
         return cards, self.caution * np.log(totals[best])
 
