@@ -66,7 +66,7 @@ def decisions_per_second(ranks: int, threads: int, minutes: float) -> float:
 @click.option("--rounds", default=3, type=click.IntRange(1), help="Of the timed runs, in turn; medians are reported.")
 def main(minutes: float, rounds: int) -> None:
     torch.set_num_threads(1)
-    champion = Config().updated(read_settings(CHAMPION) | {"init": None})
+    champion = Config().updated(read_settings(CHAMPION))
     for name, config in {"default": Config(), "champion": champion}.items():
         click.echo(f"{name} config: {share_in_matrix_products(config):.0%} of the time in matrix products")
     setups = (1, 1), (1, 2), (2, 1)
