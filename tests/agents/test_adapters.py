@@ -76,10 +76,10 @@ def test_openspiels_bots_are_opponents_in_eval():
 def test_the_exported_champion_plays_the_same_cards(tmp_path):
     import onnxruntime
 
-    assert hearts("export", "champion", "--out", tmp_path / "m.onnx").exit_code == 0
+    assert 'observation="clues"' in hearts("export", "champion", "--out", tmp_path / "m.onnx").stdout
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
     agent = from_policy(
-        lambda o, m: session.run(["action"], {"observation": o, "action_mask": m})[0], "cards", batched=True
+        lambda o, m: session.run(["action"], {"observation": o, "action_mask": m})[0], "clues", batched=True
     )
     assert evaluate(agent, "champion", deals=3, episode="game").results[0].margin_ci == (0, 0)
     assert "already exists" in hearts("export", "champion", "--out", tmp_path / "m.onnx").stderr
