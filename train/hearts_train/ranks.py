@@ -1,6 +1,7 @@
 """The processes of a run. Started by `torchrun` there are several; otherwise all of this does nothing."""
 
 import contextlib
+import importlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -82,6 +83,9 @@ def joined() -> Iterator[Ranks]:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1 or "RANK" not in os.environ:
         yield Ranks(torch.device("cpu"))
         return
+    # The optimiser imports this module, whose default arguments would keep a group that exists by then alive for good.
+    # Gloo's threads then outlive the interpreter, and now and then abort the process as it exits.
+    importlib.import_module("torch.distributed.nn")
     nccl = torch.cuda.is_available() and dist.is_nccl_available()
     dist.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo")
     try:
