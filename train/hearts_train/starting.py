@@ -42,7 +42,8 @@ def _weights_to_tune(config: Config) -> tuple[NetworkSpec, dict[str, Tensor]]:
     source = checkpoint.network
     if source.options | config.network_options != source.options:
         raise HeartsError(f"init takes its network from {name}, which has {source.options}: drop network_options.")
-    if config.observation not in ("cards", source.observation) or (config.network == "gated" != source.name):
+    wants_gates = config.network == "gated" and source.name != "gated"
+    if wants_gates or config.observation not in ("cards", source.observation):
         raise HeartsError(
             f"init takes its network from {name}, which is {source.name!r} and reads {source.observation!r}. "
             "To carry its play over to another network, name it as teacher instead."

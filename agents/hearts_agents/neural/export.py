@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hearts_agents.loading import load
+from hearts_agents.loading import AgentLike, load
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.inputs import Inputs, input_sizes
 from hearts_agents.neural.network import ILLEGAL_LOGIT, Policy
@@ -42,14 +42,14 @@ class _Dense(nn.Module):
         return logits, logits.argmax(1)
 
 
-def exportable(agent: str) -> NetworkAgent:
+def exportable(agent: AgentLike) -> NetworkAgent:
     loaded = load(agent, 0)
     if not isinstance(loaded, NetworkAgent):
         raise HeartsError(f"{agent} is not a plain network, so it cannot be exported. Name a checkpoint or `champion`.")
     return loaded
 
 
-def export_onnx(agent: str, path: Path) -> float:
+def export_onnx(agent: AgentLike, path: Path) -> float:
     """Write the model once onnxruntime has reproduced the network. Returns the largest difference in a logit."""
     loaded = exportable(agent)
     try:

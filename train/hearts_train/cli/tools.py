@@ -35,9 +35,10 @@ def export_command(agent: str, out: Path, force: bool) -> None:
     from hearts_agents.neural.export import export_onnx, exportable
 
     check_new(out, force)
-    difference = export_onnx(agent, out)
+    network = exportable(agent)
+    difference = export_onnx(network, out)
     click.echo(f"Wrote {out}. In onnxruntime its logits are within {difference:.1e} of the network's.")
-    click.echo(f'Feed it from an env with observation="{exportable(agent).policy.spec.observation}".')
+    click.echo(f'Feed it from an env with observation="{network.policy.spec.observation}".')
 
 
 @click.command()
