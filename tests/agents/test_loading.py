@@ -59,6 +59,7 @@ def test_a_factory_gets_the_seed_and_its_options():
         ("exprt", "Did you mean 'expert'"),
         ("search:sampels=3", "Did you mean 'samples'"),
         ("search:samples=0", "from 1 to"),
+        ("champion+search:first_trick=14", "from 1 to 13"),
         ("search:samples", "name=value"),
         ("duck:noise=2", "from 0 to 1"),
         ("duck:noise=0,noise=1", "twice"),
@@ -99,6 +100,19 @@ def test_search_overrules_an_untrained_network_and_leaves_it_the_passes(tiny_run
     assert evaluate(searcher, policy, deals=4, workers=1).results[0].margin > 3
     for seed in range(10):
         assert searcher.act(Game(seed=seed).view()) == policy.act(Game(seed=seed).view())
+
+
+def test_search_starts_at_its_first_trick(tiny_run):
+    policy, overruled = load(tiny_run), set()
+    searcher = load(f"{tiny_run}+search:samples=8,first_trick=9", seed=0)
+    for seed in range(8):
+        game = Game(seed=seed)
+        while not game.hand_over:
+            view = game.view()
+            if searcher.act(view) != policy.act(view):
+                overruled.add(len(view.plays) // 4 + 1)
+            game.play(policy.act(view))
+    assert min(overruled) == 9
 
 
 def test_search_expects_the_passes_that_its_policy_makes():

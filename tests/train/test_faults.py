@@ -105,20 +105,23 @@ def test_two_runs_on_one_folder_are_refused(tiny_config, tmp_path):
 
 # Trains like the command, and has every rank write down its process, deals and weights after each update.
 RANK = """
-import hashlib, os, sys
+import hashlib, os, sys, weakref
+import torch.distributed as dist
 from hearts_train.cli import main
 from hearts_train.selfplay import SelfPlay
 
-update = SelfPlay.update
+update, groups = SelfPlay.update, []
 def noting(run):
     metrics = update(run)
     if run.ranks.size > 1:
+        groups.append(weakref.ref(dist.group.WORLD))
         weights = b"".join(p.detach().numpy().tobytes() for p in run.learner.parameters())
         with open(f"rank{run.ranks.rank}.log", "a") as log:
             print(os.getpid(), hashlib.md5(run.games.tobytes()).hexdigest(), hashlib.md5(weights).hexdigest(), file=log)
     return metrics
 SelfPlay.update = noting
-main(["train", *sys.argv[1:], "--out", "run", "--deals", "0"])
+main(["train", *sys.argv[1:], "--out", "run", "--deals", "0"], standalone_mode=False)
+assert groups[-1]() is None, "the process group outlived the run, and its threads can abort the exit"
 """
 
 
@@ -137,6 +140,7 @@ def torchrun(folder, *arguments):
 @pytest.mark.skipif(not torch.distributed.is_available(), reason="this torch has no distributed support")
 def test_two_ranks_stay_identical_survive_a_kill_and_resume_with_one(tiny_config, tmp_path):
     changes = {"hands": 10**6, "checkpoint_seconds": 0, "league_share": 0.2, "episode": "game", "reward": "win"}
+    changes |= {"duels": 8}
     (tmp_path / "config.toml").write_text(tiny_config.updated(changes).to_toml())
     run, launcher = tmp_path / "run", torchrun(tmp_path, "config.toml")
     try:

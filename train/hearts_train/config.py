@@ -47,6 +47,7 @@ class Config:
     minibatches: int = _between(8, 1, 4096)
     epochs: int = _between(1, 1, 100)
     sample_share: float = _between(1.0, 0.01, 1.0)  # of the decisions, that each network learns from
+    duels: int = _between(0, 0, 1 << 20)  # per update and process
     twin_penalty: float = _between(0.0, 0.0, 100.0)  # in nats of the entropy bonus
     learning_rate: float = _between(6e-3, 0.0, 1.0)
     weight_decay: float = _between(0.0, 0.0, 1.0)

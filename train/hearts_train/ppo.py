@@ -11,15 +11,16 @@ from torch.nn import functional
 
 from hearts_agents.loading import load
 from hearts_agents.neural.agent import NetworkAgent
-from hearts_agents.neural.network import POINTS_PER_UNIT, NetworkSpec, Policy
+from hearts_agents.neural.network import POINTS_PER_UNIT, NetworkSpec, Policy, chunks
 from hearts_env.engine.scoring import FINISHED, settle
 from hearts_env.engine.table import PASSING, PHASE, SCORE, TURN, Tables
 from hearts_env.errors import HeartsError
 from hearts_train.advantages import NOT_PASSING, Floats, advantages_of, lambda_returns
 from hearts_train.config import Config
 from hearts_train.critic import Critic, Positions, Standings, hidden_holders
+from hearts_train.duels import Duels, duel_loss
 from hearts_train.ranks import Ranks
-from hearts_train.rollout import Decisions, chunks, higher_twins
+from hearts_train.rollout import Decisions, higher_twins
 from hearts_train.sampling import Minibatch, minibatches
 from hearts_train.soap import Soap
 
@@ -40,6 +41,7 @@ class Batch:
     returns: Floats  # [decisions, seats]
     advantages: Floats
     own_points: Floats
+    spread: float = 1.0  # the points that an advantage of 1 stands for
 
 
 def _teacher(config: Config, ranks: Ranks) -> NetworkAgent:
@@ -74,6 +76,7 @@ class Learner(nn.Module):
         learning_rate: float,
         entropy_weight: float,
         rng: np.random.Generator,
+        duels: Duels | None = None,
     ) -> dict[str, float]:
         """Train on the hands that ended as `finished`, where `learners` [tables, seats] marks the learner's seats."""
         batch, explained_variance = self._prepare(decisions, finished, learners)
@@ -81,9 +84,13 @@ class Learner(nn.Module):
         logged: defaultdict[str, list[Tensor]] = defaultdict(list)
         # The size of the policy gradient: none where the card was certain, or turned out as expected.
         pull = np.abs(batch.advantages) * -np.expm1(decisions.log_probabilities)
+        steps = self.config.minibatches
         for _ in range(self.config.epochs):
-            for rows in minibatches(pull, self.config.sample_share, self.config.minibatches, rng):
+            for step, rows in enumerate(minibatches(pull, self.config.sample_share, steps, rng)):
                 loss, parts = self.loss(batch, rows, entropy_weight)
+                if duels is not None:
+                    parts["duel_loss"] = self._duel_loss(duels.part(slice(step, None, steps)), batch) * steps
+                    loss = loss + parts["duel_loss"]
                 if self.standings is not None:
                     before, after = self._win_chances(finished)
                     loss = loss + functional.cross_entropy(before, after)
@@ -104,7 +111,9 @@ class Learner(nn.Module):
         clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
         policy_loss = -torch.minimum(ratio * advantages, clipped * advantages) @ weights
         entropy = -(probabilities * log_probabilities).sum(1) @ weights
-        twin_share = (probabilities * self._tensor(higher_twins(states))).sum(1) @ weights
+        bonus = entropy
+        if config.twin_penalty:
+            bonus = bonus - config.twin_penalty * (probabilities * self._tensor(higher_twins(states))).sum(1) @ weights
 
         even = minibatch.even_rows
         holders = self._tensor(hidden_holders(states[:even]))
@@ -116,7 +125,7 @@ class Learner(nn.Module):
         errors = self.critic(batch.positions.part(rows)) - self._tensor(batch.returns[rows])
         value_loss = (errors / POINTS_PER_UNIT).square().mean()
 
-        loss = policy_loss - entropy_weight * (entropy - config.twin_penalty * twin_share) + value_loss
+        loss = policy_loss - entropy_weight * bonus + value_loss
         loss = loss + config.belief_weight * belief_loss + config.points_head_weight * points_loss
         imitation = {}
         if self.teacher is not None:
@@ -132,6 +141,14 @@ class Learner(nn.Module):
             "approx_kl": (ratio - 1 - log_ratio) @ weights,
             "clip_fraction": (ratio != clipped).float() @ weights,
         }
+
+    def _duel_loss(self, duels: Duels, batch: Batch) -> Tensor:
+        """In the units of the policy's loss, so that a duel counts like one more decision of the batch."""
+        if not len(duels.states):
+            return torch.zeros((), device=self.ranks.device)
+        logits, _ = self.policy(self.policy.inputs(duels.states))
+        total = duel_loss(logits, self._tensor(duels.cards), self._tensor(duels.margins))
+        return total / (batch.spread * len(batch.advantages))
 
     @torch.no_grad()
     def rewards(self, finished: Tables) -> Floats:
@@ -166,11 +183,12 @@ class Learner(nn.Module):
         passer = np.where(decisions.states[:, PHASE] == PASSING, seat, NOT_PASSING)
         returns = lambda_returns(decisions.table, values, rewards, self.config.trace_decay, passer)
         advantages = advantages_of(seat, values, returns)
-        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        spread = float(advantages.std()) + 1e-8
+        advantages = (advantages - advantages.mean()) / spread
         own_points = settle(finished)[0][decisions.table, seat].astype(np.float32)
         outcomes = rewards[decisions.table]
         explained_variance = 1 - float((outcomes - values).var() / (outcomes.var() + 1e-8))
-        return Batch(decisions, positions, returns, advantages, own_points), explained_variance
+        return Batch(decisions, positions, returns, advantages, own_points, spread), explained_variance
 
     def _descend(self, loss: Tensor) -> None:
         self.optimiser.zero_grad()

@@ -16,6 +16,7 @@ from hearts_env.engine.scoring import GOES_ON, settle
 from hearts_env.engine.table import HANDS_PLAYED, SCORE, TAKEN, Tables
 from hearts_env.errors import real_number, whole_number
 from hearts_train.config import Config
+from hearts_train.duels import draw_decisions, play_duels
 from hearts_train.league import League
 from hearts_train.ppo import Learner
 from hearts_train.ranks import Ranks
@@ -74,8 +75,13 @@ class SelfPlay:
             self.league.seat(config.tables, rng),
         )
         stream = new_streams(config.seed, 1, _ACTIONS, *key)
-        decisions = play_hands(self.learner.policy, tables, seating, self.league.players, config.rules, stream)
-        losses = self.learner.learn(decisions, tables, seating == LEARNER, learning_rate, entropy_weight, rng)
+        policy, opponents = self.learner.policy, self.league.players
+        decisions = play_hands(policy, tables, seating, opponents, config.rules, stream)
+        duels = None
+        if config.duels:
+            rows = draw_decisions(decisions.states, config.duels, rng)
+            duels = play_duels(policy, decisions, rows, seating, opponents, config.rules, stream, self.learner.rewards)
+        losses = self.learner.learn(decisions, tables, seating == LEARNER, learning_rate, entropy_weight, rng, duels)
 
         points, status = settle(tables)
         self.league.record(seating, points, self.ranks)

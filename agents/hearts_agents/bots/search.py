@@ -93,9 +93,9 @@ class SearchBot(BatchedAgent):
     def _search(self, view: Table, rules: Rules) -> int:
         cards, head_start = self._candidates(view, rules)
         values = np.empty((0, len(cards)))
-        per_round = min(_WORLDS_AT_ONCE, -(-self.samples // _ROUNDS))
         while len(cards) > 1 and len(values) < self.samples:
-            worlds = self._worlds(view, rules, min(per_round, self.samples - len(values)))
+            samples = min(self._round_size(len(values)), self.samples - len(values), _WORLDS_AT_ONCE)
+            worlds = self._worlds(view, rules, samples)
             finished = self._outcomes(worlds, cards, rules)
             latest = np.empty(len(finished))
             _judge(finished, int(view[TURN]), latest)
@@ -105,6 +105,10 @@ class SearchBot(BatchedAgent):
             alive = behind.mean(0) <= self._doubt * behind.std(0) / np.sqrt(len(values))
             cards, head_start, values = cards[alive], head_start[alive], values[:, alive]
         return int(cards[values.sum(0).argmax()])
+
+    def _round_size(self, done: int) -> int:
+        """How many more deals to try after `done`, before cards are dropped again."""
+        return -(-self.samples // _ROUNDS)
 
     def _candidates(self, view: Table, rules: Rules) -> tuple[Cards, Values]:
         """The cards worth trying, and a head start in points for each."""

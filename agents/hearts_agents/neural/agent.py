@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from hearts_agents.agent import BatchedAgent, Cards, table_on_turn
-from hearts_agents.neural.network import Policy
+from hearts_agents.neural.network import Policy, chunks
 from hearts_env.cards import cards_in
 from hearts_env.engine.intrinsics import lowest
 from hearts_env.engine.jit import kernel
@@ -20,7 +20,6 @@ from hearts_env.errors import HeartsError, real_number, switch
 from hearts_env.rules import Rules, as_rules
 from hearts_env.view import SeatView
 
-_ROWS_PER_PASS = 1024  # keeps the activations in cache
 _GAME_RULES = ("target_score", "tie", "pass_cycle")
 
 
@@ -114,8 +113,8 @@ class NetworkAgent(BatchedAgent):
         legal = views[:, LEGAL]
         cards = np.frexp(legal)[1].astype(np.int64) - 1  # right where only one card is legal
         open_rows = np.flatnonzero(legal & (legal - 1))
-        for start in range(0, len(open_rows), _ROWS_PER_PASS):
-            rows = open_rows[start : start + _ROWS_PER_PASS]
+        for part in chunks(len(open_rows), self.policy):
+            rows = open_rows[part]
             choices, picked = views[rows], np.empty(len(rows), np.int64)
             pick_cards(choices, self.evaluate(choices, rules)[0].cpu().numpy(), self.temperature, self._stream, picked)
             cards[rows] = picked

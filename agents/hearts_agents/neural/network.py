@@ -18,9 +18,16 @@ BUILT_IN_NETWORKS = ("cards", "gated")
 ILLEGAL_LOGIT = -1e9  # finite, so that a probability of 0 times its logarithm is 0
 POINTS_PER_UNIT = 8.0  # values are predicted in units that keep them near 1
 MAX_PARAMETERS = 500_000_000
+_ROWS_PER_CHUNK = 1024
 _GATED_SCALE = 0.25  # keeps a product of two projections from swamping what it is added to
 _DEFAULT_SIZES = {"width": 96, "depth": 2, "card_width": 32}
 _SIZE_LIMITS = {"width": 8192, "depth": 64, "card_width": 2048}
+
+
+def chunks(rows: int, network: nn.Module) -> list[slice]:
+    """Rows in pieces whose activations stay in the processor's cache. A GPU takes far larger ones."""
+    size = _ROWS_PER_CHUNK * (1 if next(network.parameters()).is_cpu else 64)
+    return [slice(start, start + size) for start in range(0, rows, size)]
 
 
 @dataclass(frozen=True)

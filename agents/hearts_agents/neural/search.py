@@ -5,45 +5,27 @@ import torch
 from numpy.typing import NDArray
 
 from hearts_agents.agent import Cards, Rows, play_cards
-from hearts_agents.bots.expert.counting import bonus_jack
 from hearts_agents.bots.search import SearchBot, Values
-from hearts_agents.choices import real_choices
+from hearts_agents.choices import is_formality, real_choices
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.inputs import belief_slot
 from hearts_agents.neural.network import Policy
-from hearts_env.cards import CARDS, POINT_CARDS, cards_in
+from hearts_env.cards import CARDS, cards_in
 from hearts_env.engine.dealing import dealt_tables
 from hearts_env.engine.hidden import Odds, sample_worlds
-from hearts_env.engine.intrinsics import count, lowest
-from hearts_env.engine.jit import inlined, kernel
-from hearts_env.engine.moves import move, rule, unseen
+from hearts_env.engine.intrinsics import lowest
+from hearts_env.engine.jit import kernel
+from hearts_env.engine.moves import move, unseen
 from hearts_env.engine.rng import new_streams
-from hearts_env.engine.table import (
-    GONE,
-    HAND_OVER,
-    LEGAL,
-    NO_TRICK_BONUS,
-    PASSED,
-    PASSING,
-    PHASE,
-    TRICK,
-    TURN,
-    Table,
-    Tables,
-)
-from hearts_env.errors import real_number
+from hearts_env.engine.table import HAND_OVER, LEGAL, PASSED, PASSING, PHASE, PLAY_COUNT, TURN, Table, Tables
+from hearts_env.errors import real_number, whole_number
 from hearts_env.rules import Rules
 
 _MOST_CANDIDATES = 4
+_FIRST_ROUND_PART = 8
 _LEAST_PROBABILITY = 1e-6  # a confident policy is wrong often enough to be worth checking
 _LEAST_BELIEF = 0.01  # no deal that the rules allow is ever ruled out
 _WATCHED_DEALS = 256  # to learn which cards the policy passes
-
-
-@inlined
-def _is_decided(table: Table) -> bool:
-    at_stake = (POINT_CARDS | bonus_jack(table)) & (~table[GONE] | table[TRICK])
-    return at_stake == 0 and not rule(table, NO_TRICK_BONUS)
 
 
 @kernel
@@ -52,7 +34,7 @@ def _play_to_choices(tables: Tables, rows: Rows) -> int:
     found = 0
     for row in range(len(tables)):
         table = tables[row]
-        while table[PHASE] != HAND_OVER and (count(real_choices(table)) == 1 or _is_decided(table)):
+        while is_formality(table):
             move(table, lowest(table[LEGAL]))
         rows[found] = row
         found += table[PHASE] != HAND_OVER
@@ -60,11 +42,14 @@ def _play_to_choices(tables: Tables, rows: Rows) -> int:
 
 
 class NetworkSearch(SearchBot):
-    """Tries the policy's few best cards in up to `samples` deals. It passes as the policy does.
+    """Tries the policy's few best cards in up to `samples` deals, from trick `first_trick` on.
 
     A card starts `caution` points behind for each factor e by which the policy likes it less, so that noise in the
-    play-outs does not overrule the policy.
+    play-outs does not overrule the policy. The passes and the first tricks have the longest play-outs and the least
+    gain, so there the policy decides alone.
     """
+
+    _doubt = 1.25
 
     def __init__(
         self,
@@ -74,11 +59,25 @@ class NetworkSearch(SearchBot):
         noise: float = 0.0,
         samples: int = 256,
         caution: float = 0.05,
+        first_trick: int = 4,
     ) -> None:
         super().__init__(seed, noise, samples)
         self.caution = real_number("caution", caution, 0, 100)
+        self.first_trick = whole_number("first_trick", first_trick, 1, rules.hand_size)
         self.network = self._rollout_player = NetworkAgent(policy, rules)
         self._pass_odds: dict[Rules, NDArray[np.float64]] = {}
+
+    def _choose(self, views: Tables, rules: Rules) -> Cards:
+        cards = self.network.act_batch(views, rules)
+        late = views[:, PLAY_COUNT] >= (self.first_trick - 1) * rules.players
+        for row in np.flatnonzero(late & (views[:, PHASE] != PASSING)):
+            if not is_formality(views[row]):
+                cards[row] = self._search(views[row], rules)
+        return cards
+
+    def _round_size(self, done: int) -> int:
+        """The rounds double: play-outs are dear, and most cards can be dropped after a few."""
+        return max(done, -(-self.samples // _FIRST_ROUND_PART))
 
     def _candidates(self, view: Table, rules: Rules) -> tuple[Cards, Values]:
         shares = self.network.evaluate(view[None], rules)[0][0].double().softmax(0).numpy()
@@ -89,8 +88,7 @@ class NetworkSearch(SearchBot):
                 runs.append([])
             runs[-1].append(card)
         totals = np.array([shares[run].sum() for run in runs])
-        most = 1 if view[PHASE] == PASSING else _MOST_CANDIDATES  # passes have the longest play-outs and the least gain
-        best = [index for index in np.argsort(-totals)[:most] if totals[index] >= _LEAST_PROBABILITY]
+        best = [index for index in np.argsort(-totals)[:_MOST_CANDIDATES] if totals[index] >= _LEAST_PROBABILITY]
         cards = np.array([max(runs[index], key=shares.__getitem__) for index in best], np.int64)
         return cards, self.caution * np.log(totals[best])
 
