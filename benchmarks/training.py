@@ -36,7 +36,7 @@ def share_in_matrix_products(config: Config, updates: int = 3) -> float:
     )
 
 
-def decisions_per_second(ranks: int, threads: int, minutes: float) -> float:
+def decisions_per_second(ranks: int, threads: int, minutes: float, config: Path | None) -> float:
     torchrun = [
         "-m",
         "torch.distributed.run",
@@ -49,12 +49,13 @@ def decisions_per_second(ranks: int, threads: int, minutes: float) -> float:
             "-m",
             "hearts_train",
             "train",
+            *([str(config)] if config else []),
             f"--minutes={minutes}",
             f"--threads={threads}",
             f"--out={run}",
             "--deals=0",
         ]
-        command = [sys.executable, *(torchrun if ranks > 1 else []), *train, "--set=milestones=1"]
+        command = [sys.executable, *(torchrun if ranks > 1 else []), *train, "--set=milestones=1", "--set=eval_deals=2"]
         loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
         subprocess.run(command, check=True, capture_output=True, env=os.environ | loopback)
         first, *_, last = read_metrics(run)
@@ -64,14 +65,15 @@ def decisions_per_second(ranks: int, threads: int, minutes: float) -> float:
 @click.command(help=__doc__)
 @click.option("--minutes", default=0.3, help="Per timed run.")
 @click.option("--rounds", default=3, type=click.IntRange(1), help="Of the timed runs, in turn; medians are reported.")
-def main(minutes: float, rounds: int) -> None:
+@click.option("--config", type=click.Path(exists=True, path_type=Path), help="Time this config, not the default.")
+def main(minutes: float, rounds: int, config: Path | None) -> None:
     torch.set_num_threads(1)
     champion = Config().updated(read_settings(CHAMPION))
-    for name, config in {"default": Config(), "champion": champion}.items():
-        click.echo(f"{name} config: {share_in_matrix_products(config):.0%} of the time in matrix products")
+    for name, profiled in {"default": Config(), "champion": champion}.items():
+        click.echo(f"{name} config: {share_in_matrix_products(profiled):.0%} of the time in matrix products")
     setups = (1, 1), (1, 2), (2, 1)
     alone, threads, ranks = np.array(
-        [[decisions_per_second(*setup, minutes) for setup in setups] for _ in range(rounds)]
+        [[decisions_per_second(*setup, minutes, config) for setup in setups] for _ in range(rounds)]
     ).T
     click.echo(f"one rank, one thread: {np.median(alone):,.0f} decisions/s")
     for name, ratios in {"one rank, two threads": threads / alone, "two ranks": ranks / alone}.items():
