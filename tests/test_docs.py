@@ -67,10 +67,11 @@ def test_code_blocks_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_notebooks_run_and_draw(path, tmp_path):
+def test_notebooks_run_and_draw(path, tmp_path, monkeypatch):
     import nbclient
     import nbformat
 
+    monkeypatch.setenv("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads crawl when another test has a core
     notebook = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path, timeout=900)
     assert any("image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", []))
 
