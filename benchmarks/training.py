@@ -10,10 +10,10 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
+from hearts_train.ranks import Ranks
 
 from hearts_train import Config, read_metrics
 from hearts_train.config import read_settings
-from hearts_train.ranks import Ranks
 from hearts_train.starting import new_run
 
 CHAMPION = Path(__file__).parents[1] / "train" / "configs" / "champion.toml"

@@ -9,11 +9,11 @@ import time
 
 import click
 import numpy as np
+from hearts_agents.arena.play import Player, finish_hands
 from numpy.typing import NDArray
 
 from hearts_agents import Agent, load
 from hearts_agents.arena.duplicate import AGENT, seatings
-from hearts_agents.arena.play import Player, finish_hands
 from hearts_agents.bots.expert import ExpertBot
 from hearts_agents.bots.expert.tuning import Tuning
 from hearts_env import Rules

@@ -2,26 +2,33 @@
 
 import pettingzoo
 
-from hearts_env.aec import HeartsEnv as raw_env
-from hearts_env.aec import env
-from hearts_env.batch import BatchEnv, BatchStep
+from hearts_env import aliases
+from hearts_env.batching import batched
 from hearts_env.cards import card_name, parse_card
+from hearts_env.encoding import Encoding
+from hearts_env.envs.aec import HeartsEnv as raw_env
+from hearts_env.envs.aec import env
+from hearts_env.envs.batch import BatchEnv, BatchStep
+from hearts_env.envs.parallel import ParallelHeartsEnv as parallel_env
 from hearts_env.errors import HeartsError, IllegalMoveError
-from hearts_env.game import Game, sample_games
-from hearts_env.observations import Encoding
-from hearts_env.parallel import ParallelHeartsEnv as parallel_env
+from hearts_env.game import Game
+from hearts_env.game_batch import GameBatch, sample_games
 from hearts_env.rules import Rules
 from hearts_env.view import SeatView
+from hearts_env.view_batch import ViewBatch
 
 __all__ = [
     "BatchEnv",
     "BatchStep",
     "Encoding",
     "Game",
+    "GameBatch",
     "HeartsError",
     "IllegalMoveError",
     "Rules",
     "SeatView",
+    "ViewBatch",
+    "batched",
     "card_name",
     "env",
     "parallel_env",
@@ -29,6 +36,8 @@ __all__ = [
     "raw_env",
     "sample_games",
 ]
+
+aliases.install()
 
 if hasattr(pettingzoo, "register"):  # older releases have no registry
     pettingzoo.register("aec", "hearts_env/hearts-v0", entry_point="hearts_env:env")

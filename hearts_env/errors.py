@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 class HeartsError(ValueError):
@@ -15,6 +16,10 @@ class HeartsError(ValueError):
 
 class IllegalMoveError(HeartsError):
     """A card that the rules do not allow now."""
+
+
+class RowError(HeartsError, IndexError):
+    """An index that picks no rows of a batch."""
 
 
 def brief(value: object, limit: int = 80) -> str:
@@ -64,3 +69,26 @@ def switch(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise HeartsError(f"{name} must be true or false, not {brief(value)}.")
     return bool(value)
+
+
+def real_array(name: str, value: Any, shape: tuple[int, ...], kinds: str = "biuf") -> NDArray[Any]:
+    """`value` as an array of exactly `shape`, whose dtype is of one of NumPy's `kinds`."""
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError):  # ragged, or on another device
+        array = np.empty(0, object)
+    if array.shape != shape or (array.dtype.kind not in kinds and array.size):
+        found = f"{array.dtype} of shape {array.shape}" if array.dtype != object else brief(value)
+        wanted = f"{' x '.join(map(str, shape))} {'integers' if kinds == 'iu' else 'numbers'}"
+        raise HeartsError(f"{name} must be {wanted}, not {found}.")
+    return array
+
+
+def whole_numbers(name: str, value: Any, shape: tuple[int, ...], low: int, high: int) -> NDArray[np.int64]:
+    """A fresh array of `shape` within bounds. One row's value stands for all rows."""
+    one_for_all = np.shape(np.asarray(value, object)) == shape[1:]
+    array = real_array(name, np.broadcast_to(value, shape) if one_for_all else value, shape, "iu")
+    if array.size and not low <= array.min() <= array.max() <= high:
+        place = np.argwhere((array < low) | (array > high))[0]
+        raise HeartsError(f"{name} must be from {low:,} to {high:,}, but row {place[0]} has {array[tuple(place)]}.")
+    return np.array(array, np.int64, order="C")

@@ -1,83 +1,73 @@
-"""One table, driven from Python: play, undo, clone, and draw the hidden cards."""
+"""One game, driven from Python: play, undo and clone."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 
-from hearts_env.cards import card_name, card_names, card_number, cards_in, parse_cards
-from hearts_env.engine.dealing import begin_hand, deal, next_hand
-from hearts_env.engine.hidden import sample_worlds
+import numpy as np
+
+from hearts_env.cards import card_name, card_number, cards_in
+from hearts_env.deals import Deal, arrange
+from hearts_env.engine import fields
+from hearts_env.engine.dealing import deal as shuffle
+from hearts_env.engine.dealing import next_hand
 from hearts_env.engine.moves import move
-from hearts_env.engine.rng import new_streams
-from hearts_env.engine.scoring import FINISHED, GOES_ON, NOBODY, game_status, hand_score, leaders, moon_shooter
-from hearts_env.engine.table import (
-    CYCLE_POSITION,
-    DEALER_STREAM,
-    DIRECTION,
-    HAND,
-    HAND_OVER,
-    HANDS_PLAYED,
-    LEGAL,
-    PHASE,
-    SCORE,
-    TURN,
-    Table,
-    new_table,
-)
-from hearts_env.errors import HeartsError, brief, whole_number
+from hearts_env.engine.scoring import hand_score, moon_shooter, write_endings
+from hearts_env.engine.state import State, new_state
+from hearts_env.errors import HeartsError, whole_number
 from hearts_env.illegal import illegal_move
+from hearts_env.rendering.text import as_text
 from hearts_env.rules import DIRECTIONS, Rules, RulesLike, as_rules
-from hearts_env.view import SeatView, checked_scores, table_of, view_of
-
-Deal = Sequence[Iterable[int | str] | str]
-MAX_SAMPLES = 1_000_000
+from hearts_env.seeds import Seed, new_streams
+from hearts_env.view import SeatView
+from hearts_env.view_state import view_of
 
 
 class Game:
     """A game of Hearts. Play cards until `hand_over`; then call `next_hand`, unless it is `over`.
 
-    `deal` gives each seat's cards, as numbers or names. `table` is the engine's row, and not a public interface.
+    `deal` gives each seat's cards, as numbers or names.
     """
 
     def __init__(
         self,
         rules: RulesLike = "standard",
-        seed: int | None = None,
+        seed: Seed = None,
         *,
         deal: Deal | None = None,
         pass_direction: str | None = None,
         scores: Sequence[int] | None = None,
     ) -> None:
         self.rules = as_rules(rules)
-        self.table = first_table(self.rules, seed)
-        arrange(self.table, self.rules, deal, pass_direction, scores)
-        self._earlier: list[Table] = []
+        self._state = first_state(self.rules, seed)
+        arrange(self._state, self.rules, deal, pass_direction, scores)
+        self._earlier: list[State] = []
 
     @classmethod
-    def from_table(cls, rules: Rules, table: Table) -> "Game":
+    def _around(cls, rules: Rules, state: State) -> "Game":
         game = cls.__new__(cls)
-        game.rules, game.table, game._earlier = rules, table, []
+        game.rules, game._state, game._earlier = rules, state, []
         return game
 
     @property
     def turn(self) -> int:
-        return int(self.table[TURN])
+        return fields.seat_on_turn(self._state)
 
     @property
     def legal(self) -> tuple[int, ...]:
-        return cards_in(int(self.table[LEGAL]))
+        return cards_in(fields.legal_set(self._state))
 
     @property
     def hands(self) -> tuple[tuple[int, ...], ...]:
-        return tuple(map(cards_in, self.table[HAND : HAND + self.rules.players].tolist()))
+        return tuple(map(cards_in, fields.hands(self._state, self.rules.players).tolist()))
 
     @property
     def pass_direction(self) -> str:
-        return DIRECTIONS[self.table[DIRECTION]]
+        return DIRECTIONS[fields.direction(self._state)]
 
     @property
     def hand_number(self) -> int:
         """Counts from 0."""
-        return int(self.table[HANDS_PLAYED])
+        return int(fields.hand_number(self._state))
 
     @property
     def dealer(self) -> int:
@@ -86,130 +76,90 @@ class Game:
 
     @property
     def hand_over(self) -> bool:
-        return bool(self.table[PHASE] == HAND_OVER)
+        return not fields.legal_set(self._state) and bool(fields.hand_over(self._state))
 
     @property
     def hand_points(self) -> tuple[int, ...]:
         """What this hand scores for each seat, with moon shots and bonuses; zeros until it is over."""
-        return tuple(hand_score(self.table, seat) if self.hand_over else 0 for seat in range(self.rules.players))
+        seats = range(self.rules.players)
+        return tuple(hand_score(self._state, seat) for seat in seats) if self.hand_over else (0,) * len(seats)
 
     @property
     def moon_shooter(self) -> int | None:
-        shooter = moon_shooter(self.table)
-        return None if shooter == NOBODY else shooter
+        shooter = moon_shooter(self._state)
+        return None if shooter < 0 else shooter
 
     @property
     def scores(self) -> tuple[int, ...]:
         """Each seat's total over the finished hands."""
-        return tuple(int(self.table[SCORE + seat]) + points for seat, points in enumerate(self.hand_points))
+        return tuple((fields.scores(self._state, self.rules.players) + self.hand_points).tolist())
 
     @property
     def over(self) -> bool:
         """The game has been won, or has reached `rules.hand_limit`."""
-        return self.hand_over and game_status(self.table) != GOES_ON
+        return self.hand_over and self._ending()[0]
 
     @property
     def winners(self) -> tuple[int, ...]:
         """Empty until the game is over, and if it was truncated."""
-        return cards_in(leaders(self.table)) if self.hand_over and game_status(self.table) == FINISHED else ()
+        return self._ending()[1]
+
+    def _ending(self) -> tuple[bool, tuple[int, ...]]:
+        over, winners = np.empty(1, bool), np.empty((1, self.rules.players), bool)
+        write_endings(self._state[None], over, winners)
+        return over.item(), tuple(np.flatnonzero(winners).tolist())
 
     def view(self, seat: int | None = None) -> SeatView:
         """What `seat` knows; by default, the seat on turn."""
         seat = self.turn if seat is None else whole_number("seat", seat, 0, self.rules.players - 1)
-        return view_of(self.table, self.rules, seat)
+        return view_of(self._state, self.rules, seat)
 
     def check(self, card: int) -> int:
         """`card` as a plain int, or an error that says why the seat on turn cannot choose it."""
         card = card_number(card)
         if self.hand_over:
             raise HeartsError(f"Cannot play {card_name(card)}: the hand is over.")
-        if not self.table[LEGAL] >> card & 1:
+        if not fields.legal_set(self._state) >> card & 1:
             raise illegal_move(self.view(), card)
         return card
 
     def play(self, card: int) -> None:
         """The seat on turn passes or plays `card`. An illegal card raises and changes nothing."""
         card = self.check(card)
-        self._earlier.append(self.table.copy())
-        move(self.table, card)
+        self._earlier.append(self._state.copy())
+        move(self._state, card)
 
     def next_hand(self, *, deal: Deal | None = None, pass_direction: str | None = None) -> None:
         if not self.hand_over or self.over:
             raise HeartsError(f"Cannot deal again: {'the game is over' if self.over else 'this hand is not over'}.")
-        table = self.table.copy()
-        next_hand(table)
-        arrange(table, self.rules, deal, pass_direction, None)
-        self._earlier.append(self.table)
-        self.table = table
+        state = self._state.copy()
+        next_hand(state)
+        arrange(state, self.rules, deal, pass_direction, None)
+        self._earlier.append(self._state)
+        self._state = state
 
     def undo(self) -> None:
         """Take back the last `play` or `next_hand`."""
         if not self._earlier:
             raise HeartsError("There is no move to undo.")
-        self.table = self._earlier.pop().copy()  # clones share their past
+        self._state = self._earlier.pop().copy()  # clones share their past
 
     def clone(self) -> "Game":
-        twin = copy.copy(self)
-        twin.table, twin._earlier = self.table.copy(), self._earlier.copy()
-        return twin
+        clone = copy.copy(self)
+        clone._state, clone._earlier = self._state.copy(), self._earlier.copy()
+        return clone
 
     def __str__(self) -> str:
-        from hearts_env.render import as_text
-
         return as_text(self)
 
     def _repr_png_(self) -> bytes:
-        from hearts_env.picture import as_png
+        from hearts_env.rendering.picture import as_png
 
         return as_png(self)
 
 
-def sample_games(view: SeatView, samples: int = 1, seed: int | None = None) -> list[Game]:
-    """Games that look like `view` from its seat, drawn uniformly over the hidden hands that fit it."""
-    samples = whole_number("samples", samples, 1, MAX_SAMPLES)
-    worlds = sample_worlds(table_of(view), int(view.seat), samples, new_streams(seed, 1))
-    worlds[:, DEALER_STREAM] = new_streams(seed, samples, 1)
-    return [Game.from_table(as_rules(view.rules), world) for world in worlds]
-
-
-def first_table(rules: Rules, seed: int | None) -> Table:
-    table = new_table(rules)
-    table[DEALER_STREAM] = new_streams(seed, 1)[0]
-    deal(table)
-    return table
-
-
-def arrange(table: Table, rules: Rules, hands: Deal | None, pass_direction: str | None, scores: object) -> None:
-    """Replace what is given in a freshly dealt table. The cycle goes on from a direction that is part of it."""
-    if hands is not None:
-        table[HAND : HAND + rules.players] = _checked_deal(hands, rules)
-    if scores is not None:
-        table[SCORE : SCORE + rules.players] = checked_scores(scores, rules.players)
-    if pass_direction is not None and rules.direction_code(pass_direction) != table[DIRECTION]:
-        table[DIRECTION] = rules.direction_code(pass_direction)
-        if pass_direction in rules.pass_cycle:
-            table[CYCLE_POSITION] = rules.pass_cycle.index(pass_direction)
-    begin_hand(table)
-
-
-def _checked_deal(hands: Deal, rules: Rules) -> list[int]:
-    if isinstance(hands, str | Mapping) or not isinstance(hands, Iterable):
-        raise HeartsError(f"A deal must be a list of hands, not {brief(hands)}.")
-    seats = list(hands)
-    if len(seats) != rules.players:
-        raise HeartsError(f"A deal needs {rules.players} hands, one per seat, but this one has {len(seats)}.")
-    dealt, sets = 0, []
-    for seat, hand in enumerate(seats):
-        cards = parse_cards(hand, f"seat {seat}'s hand")
-        if len(cards) != rules.hand_size:
-            raise HeartsError(f"In this deal seat {seat} has {len(cards)} cards, but needs {rules.hand_size}.")
-        before = dealt
-        for card in cards:
-            if dealt >> card & 1:
-                raise HeartsError(f"This deal has {card_name(card)} twice.")
-            dealt |= 1 << card
-        sets.append(dealt ^ before)
-    if dealt != rules.deck:
-        extra = card_names(cards_in(dealt & ~rules.deck))
-        raise HeartsError(f"This deal has {extra}, which is out of the deck with {rules.players} players.")
-    return sets
+def first_state(rules: Rules, seed: Seed) -> State:
+    state = new_state(rules)
+    fields.dealer_stream(state)[()] = new_streams(seed, 1)[0]
+    shuffle(state)
+    return state

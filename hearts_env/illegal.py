@@ -1,7 +1,7 @@
 """Words for why the engine refuses a card."""
 
-from hearts_env.cards import HEARTS, QUEEN_OF_SPADES, RANKS, SUIT_NAMES, card_name, card_names, cards_in
-from hearts_env.errors import IllegalMoveError
+from hearts_env.cards import CARDS, HEARTS, QUEEN_OF_SPADES, RANKS, SUIT_NAMES, card_name, card_names, cards_in
+from hearts_env.errors import HeartsError, IllegalMoveError
 from hearts_env.view import SeatView
 
 
@@ -29,3 +29,10 @@ def illegal_move(view: SeatView, card: int, where: str = "") -> IllegalMoveError
         f"Seat {view.seat}{where} cannot {verb} {card_name(card)} (action {card}): {why_illegal(view, card)}. "
         f"Legal cards: {card_names(view.legal) or 'none'} (actions {list(view.legal)})."
     )
+
+
+def refusal(view: SeatView, action: int, where: str) -> HeartsError:
+    """For any number that is not one of `view.legal`."""
+    if 0 <= action < CARDS:
+        return illegal_move(view, action, where)
+    return HeartsError(f"Action {action}{where} is not a card: a card is a whole number from 0 to 51.")

@@ -11,6 +11,7 @@ from hearts_env.errors import HeartsError, brief, one_of, real_number, switch, w
 
 # In the order of the engine's direction codes.
 DIRECTIONS = ("hold", "left", "across", "right")
+PASS_SIZE = 3
 MAX_CYCLE_LENGTH = 24
 MAX_TARGET_SCORE = 10**9
 _SPARE_HANDS = 200
@@ -71,7 +72,7 @@ class Rules:
         return int(target) if target.is_integer() else target
 
     def direction_code(self, direction: object) -> int:
-        """The engine's code for a pass direction, if this table can pass that way."""
+        """The engine's code for a pass direction, if these players can pass that way."""
         word = one_of("pass direction", direction, DIRECTIONS)
         if word == "across" and self.players != 4:
             raise HeartsError(f"With {self.players} players nobody sits across, so cards cannot be passed 'across'.")
@@ -91,6 +92,35 @@ class Rules:
     def hand_limit(self) -> int:
         """A game is truncated after this many hands, since negative scores and "play_on" need never end it."""
         return _SPARE_HANDS + math.ceil(self.target_score)
+
+    def explain(self) -> str:
+        """The rules in full sentences, for someone who does not know this variant."""
+        queen = "the queen of spades"
+        waiting = "Hearts" if self.queen_leads_unbroken else f"Hearts and {queen}"
+        opener = "any club" if self.open_with_any_club else "it"
+        removed = {3: "The two of diamonds is", 5: "The twos of diamonds and clubs are"}.get(self.players)
+        moons = {
+            "add": f"Whoever takes all hearts and {queen} shoots the moon: they score 0, and every other seat 26.",
+            "subtract": f"Whoever takes all hearts and {queen} shoots the moon, and scores -26.",
+            "off": "There is no shooting the moon.",
+        }
+        sentences = [
+            f"Hearts for {self.players} players, with {self.hand_size} cards each; seats play in rising order.",
+            removed and f"{removed} out of the deck.",
+            f"The holder of the lowest club leads {opener} to the first trick.",
+            "Follow suit if you can. The highest card of the suit led (aces are high) takes the trick and leads next.",
+            f"Each heart taken costs 1 point and {queen} 13.",
+            self.jack_bonus and "The jack of diamonds is worth -10.",
+            self.no_trick_bonus and "Taking no trick is worth -5, unless someone shoots the moon.",
+            moons[self.moon],
+            not self.points_on_first_trick and "No points may fall on the first trick, unless you hold nothing else.",
+            self.must_break_hearts
+            and f"{waiting} may not be led before a heart{f' or {queen}' * self.queen_breaks_hearts} has been played, "
+            f"unless you hold nothing else{f' but {queen}' * self.hearts_instead_of_queen}.",
+            f"The game ends when a score reaches {self.target_score}, and the lowest score wins.",
+            self.tie == "play_on" and "A tie for the lowest is played on.",
+        ]
+        return " ".join(sentence for sentence in sentences if sentence)
 
     def to_dict(self) -> dict[str, Any]:
         return {**dataclasses.asdict(self), "pass_cycle": list(self.pass_cycle)}

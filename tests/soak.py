@@ -5,12 +5,12 @@ import random
 
 import click
 import numpy as np
+from hearts_env.engine.table import DIRECTION, HAND, HAND_OVER, PASSED, PHASE, PLAYED, PLAYS, TAKEN, new_tables
 
 from hearts_env.cards import JACK, POINT_CARDS
 from hearts_env.engine.playouts import play_random_hands
 from hearts_env.engine.rng import new_streams
 from hearts_env.engine.scoring import settle
-from hearts_env.engine.table import DIRECTION, HAND, HAND_OVER, PASSED, PHASE, PLAYED, PLAYS, TAKEN, new_tables
 from helpers import lopsided_deal, moon_hungry, random_rules
 from openspiel_reference import FLAGS, compare_hand
 

@@ -2,14 +2,18 @@
 
 import gymnasium
 
+from hearts_agents import aliases
 from hearts_agents.agent import Agent, AgentError
 from hearts_agents.arena.evaluation import evaluate
 from hearts_agents.arena.recording import play_records
 from hearts_agents.arena.round_robin import ladder
 from hearts_agents.loading import load
+from hearts_agents.play_out import Seating, play_out
 from hearts_agents.policies import from_policy
 
-__all__ = ["Agent", "AgentError", "evaluate", "from_policy", "ladder", "load", "play_records"]
+__all__ = ["Agent", "AgentError", "Seating", "evaluate", "from_policy", "ladder", "load", "play_out", "play_records"]
+
+aliases.install()
 
 gymnasium.register(
     "Hearts-v0",

@@ -1,29 +1,117 @@
-"""Finding a user's "module:name"."""
+"""Finding what a "module:name" stands for, noting its source, and naming it when it fails."""
 
+import contextlib
 import functools
+import hashlib
 import importlib
 import sys
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
 from hearts_env.errors import HeartsError, brief
 
 
+class PluginError(HeartsError):
+    """A user's observation, reward, network or algorithm failed. The message names it."""
+
+
+def is_plugin(name: object) -> bool:
+    return isinstance(name, str) and ":" in name
+
+
+def import_own(entry_point: str) -> Any:
+    """A "module:name" of this package."""
+    module, _, name = entry_point.partition(":")
+    return getattr(importlib.import_module(f"{__package__}.{module}"), name)
+
+
+def search_current_folder() -> None:
+    """It is searched last, as the `hearts` script would not."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
 def import_named(spec: str) -> Any:
-    """The callable that `spec` names. The current folder is searched last, as the `hearts` script would not."""
+    """The callable that `spec` names."""
     module_name, _, attribute = spec.partition(":")
     if not all(part.isidentifier() for part in [*module_name.split("."), *attribute.split(".")]):
         raise HeartsError(f"Cannot read {brief(spec)}: write it as module:name.")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    search_current_folder()
+    if module_name not in sys.modules:
+        importlib.invalidate_caches()  # a notebook may have written the file a moment ago
     try:
         module = importlib.import_module(module_name)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise HeartsError(f"Cannot import {module_name!r} for {spec!r}: {type(error).__name__}: {error}") from error
     try:
         found = functools.reduce(getattr, attribute.split("."), module)
     except AttributeError:
-        raise HeartsError(f"The module {module_name!r} has no {attribute!r}.") from None
+        raise HeartsError(f"The module {module_name!r} has no {attribute!r}, so {spec!r} names nothing.") from None
     if not callable(found):
         raise HeartsError(f"{spec!r} is not a function or a class.")
     return found
+
+
+def importable_name(plugin: Any) -> str:
+    """The "module:name" of a function, class or object that a module holds at its top level."""
+    for module in (
+        getattr(plugin, "__module__", ""),
+        getattr(getattr(plugin, "func", None), "__module__", ""),
+        "__main__",
+    ):
+        for name, value in vars(sys.modules[module]).items() if module in sys.modules else ():
+            if value is plugin and not name.startswith("_"):
+                return f"{module}:{name}"
+    raise HeartsError(
+        f"A run must be able to find {brief(plugin)} again, so give it a name at the top level of a module, "
+        "or name it as module:name."
+    )
+
+
+@contextlib.contextmanager
+def blaming(kind: str, name: str) -> Iterator[None]:
+    """Name the plug-in in whatever goes wrong in the block. A built-in name changes nothing."""
+    try:
+        yield
+    except (PluginError, MemoryError):
+        raise
+    except Exception as error:
+        if not is_plugin(name):
+            raise
+        cause = str(error) if isinstance(error, HeartsError) else f"{type(error).__name__}: {error}"
+        raise PluginError(f"The {kind} {name} failed. {cause}") from error
+
+
+def module_digests(specs: Iterable[str]) -> dict[str, str]:
+    """The SHA-256 of each plug-in's module that has a file."""
+    digests = {(module := spec.partition(":")[0]): _digest(module) for spec in specs if is_plugin(spec)}
+    return {module: digest for module, digest in digests.items() if digest}
+
+
+def warn_of_changes(digests: Mapping[str, str], since: object) -> None:
+    for module, digest in digests.items():
+        if _digest(module) not in (None, digest):
+            warnings.warn(f"The module {module!r} has changed since {since} was trained with it.", stacklevel=3)
+
+
+def _digest(module: str) -> str | None:
+    """It imports nothing, so it is safe for a checkpoint that is not trusted."""
+    if module == "__main__":  # another program's has nothing to do with it
+        return None
+    source = getattr(sys.modules.get(module), "__file__", None) or _source_of(module)
+    try:
+        return hashlib.sha256(Path(source or "").read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+    except OSError:
+        return None
+
+
+def _source_of(module: str) -> str | None:
+    folders, source = [*sys.path, str(Path.cwd())], None
+    for part in module.split("."):
+        if not part.isidentifier() or (found := PathFinder.find_spec(part, folders)) is None:
+            return None
+        folders, source = list(found.submodule_search_locations or ()), found.origin
+    return source

@@ -1,57 +1,61 @@
 """Agents by name: a built-in, a checkpoint or run folder, or "module:factory", each with options after a colon."""
 
+import contextlib
 import inspect
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
-from hearts_agents.agent import Agent
-from hearts_agents.bots.basic import DuckBot, HeuristicBot, RandomBot
-from hearts_agents.bots.expert import ExpertBot, ShooterBot
-from hearts_agents.bots.search import SearchBot
-from hearts_agents.importing import import_named
+from hearts_agents.agent import Agent, OneByOne, is_agent
+from hearts_agents.importing import import_named, import_own
 from hearts_env.errors import HeartsError, brief, one_of, switch, unknown
 from hearts_env.rules import parse_options
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent
 
-
-def _openspiel(seed: int | None = None, bot: str = "mcts", simulations: int = 100, worlds: int = 5) -> Agent:
-    from hearts_agents.openspiel import named_bot
-
-    return named_bot(seed, bot, simulations, worlds)
-
-
-BOTS: dict[str, Callable[..., Agent]] = {
-    "random": RandomBot,
-    "duck": DuckBot,
-    "heuristic": HeuristicBot,
-    "expert": ExpertBot,
-    "shooter": ShooterBot,
-    "search": SearchBot,
-    "openspiel": _openspiel,
+# Entry points, as in Gymnasium's registry: the searches build on `play_out`, which takes names.
+BOTS = {
+    "random": "bots.basic:RandomBot",
+    "duck": "bots.basic:DuckBot",
+    "heuristic": "bots.basic:HeuristicBot",
+    "expert": "bots.expert:ExpertBot",
+    "expert-v1": "bots.expert:ExpertBot",
+    "shooter": "bots.expert:ShooterBot",
+    "search": "search.monte_carlo:SearchBot",
+    "openspiel": "openspiel:named_bot",
 }
 CHAMPION = Path(__file__).with_name("champion")
-BUILT_IN = (*BOTS, "champion", "champion+search")
-MAX_NAME_LENGTH = 4096
+NETWORKS = {"champion": CHAMPION, "champion-v1": CHAMPION}
+NEWEST = {"expert": "expert-v1", "champion": "champion-v1"}  # the frozen version that each bare name stands for
 _WITH_SEARCH = "+search"
+BUILT_IN = (*BOTS, *NETWORKS, *(name + _WITH_SEARCH for name in NETWORKS))
+MAX_NAME_LENGTH = 4096
 _FACTORY = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 
-def load(agent: AgentLike, seed: int | None = None) -> Agent:
+def load(agent: AgentLike, seed: int | None = None) -> Any:
     """The agent that a name stands for, such as "expert", "search:samples=200", "runs/first" or "my_bots:make".
 
-    An object that already has `act` is returned as it is.
+    An object that already has `act` is returned itself. An agent without `act_batch` is given one.
     """
-    if not isinstance(agent, str | os.PathLike):
-        if isinstance(agent, type) or not isinstance(agent, Agent):
+    loaded = make_agent(agent, seed)
+    if not hasattr(loaded, "act_batch"):
+        with contextlib.suppress(AttributeError, TypeError):  # an object with __slots__ has no room for it
+            object.__setattr__(loaded, "act_batch", OneByOne(loaded, name_of(agent)))
+    return loaded
+
+
+def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
+    """`load`, which leaves a user's object untouched."""
+    if not is_name(agent):
+        if not is_agent(agent):
             raise HeartsError(f"{brief(agent)} is not an agent: give a name, or an object with an act(view) method.")
         return agent
     name, options = split_name(agent)
     if name in BOTS and isinstance(agent, str):
-        return _build(name, BOTS[name], seed, options)
+        return _build(name, import_own(BOTS[name]), seed, options)
     if (folder := checkpoint_path(name.removesuffix(_WITH_SEARCH))) is not None:
         return _load_network(name, folder, seed, options)
     if _FACTORY.fullmatch(name) and name.partition(":")[0] not in BUILT_IN:
@@ -61,6 +65,22 @@ def load(agent: AgentLike, seed: int | None = None) -> Agent:
     if "/" in name or os.sep in name:
         raise HeartsError(f"There is no checkpoint or run folder at {brief(name, 300)}.")
     raise HeartsError(f"{unknown('agent', name, BUILT_IN)} A checkpoint, a run folder or module:factory also works.")
+
+
+def is_name(agent: object) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(agent, str | os.PathLike)
+
+
+def is_agent_like(agent: object) -> TypeGuard[AgentLike]:
+    return is_name(agent) or is_agent(agent)
+
+
+def versioned_name(agent: AgentLike) -> str:
+    """The name with the version that it stands for, such as "expert-v1:noise=0.1" for "expert:noise=0.1"."""
+    if not isinstance(agent, str):
+        return name_of(agent)
+    bare = split_name(agent)[0].removesuffix(_WITH_SEARCH)
+    return agent.strip().replace(bare, NEWEST[bare], 1) if bare in NEWEST else agent
 
 
 def name_of(agent: AgentLike) -> str:
@@ -80,8 +100,8 @@ def split_name(agent: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
 
 def checkpoint_path(name: str) -> Path | None:
     """Where `name` points on disk, if anywhere."""
-    if name == "champion":
-        return CHAMPION
+    if name in NETWORKS:
+        return NETWORKS[name]
     try:
         path = Path(name).expanduser()
         return path if name and path.exists() else None
@@ -97,13 +117,9 @@ def _build(name: str, build: Callable[..., Agent], seed: int | None, options: di
 
 
 def _load_network(name: str, folder: Path, seed: int | None, options: dict[str, Any]) -> Agent:
-    from hearts_agents.neural.agent import NetworkAgent
-    from hearts_agents.neural.checkpoint import open_checkpoint
-    from hearts_agents.neural.search import NetworkSearch
-
-    checkpoint = open_checkpoint(folder)
+    checkpoint = import_own("neural.checkpoint:open_checkpoint")(folder)
     policy = checkpoint.policy(trust=switch("trust", options.pop("trust", False)))
-    build = NetworkSearch if name.endswith(_WITH_SEARCH) else NetworkAgent
+    build = import_own("search.network:NetworkSearch" if name.endswith(_WITH_SEARCH) else "neural.agent:NetworkAgent")
     return _build(name, build, seed, options, policy, checkpoint.rules)
 
 
@@ -113,6 +129,6 @@ def _from_factory(name: str, seed: int | None, options: dict[str, Any]) -> Agent
         agent = factory(seed=seed, **options)
     except Exception as error:
         raise HeartsError(f"Calling {name}(seed={seed}) raised {type(error).__name__}: {error}") from error
-    if not isinstance(agent, Agent):
+    if not is_agent(agent):
         raise HeartsError(f"{name} returned {brief(agent)}, which has no act(view) method.")
     return agent

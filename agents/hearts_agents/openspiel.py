@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from hearts_agents.agent import Agent, checked_choice
-from hearts_agents.loading import AgentLike, load, name_of
+from hearts_agents.agent import Agent, checked_choice, seat_player
+from hearts_agents.loading import AgentLike, make_agent, name_of
 from hearts_env.errors import HeartsError, one_of, whole_number
-from hearts_env.game import sample_games
+from hearts_env.game_batch import sample_games
 from hearts_env.records.openspiel import (
     ACTION_OF_CARD,
     CARD_OF_ACTION,
@@ -40,19 +40,23 @@ class _AgentAsBot(pyspiel.Bot):  # type: ignore[misc]
     def __init__(self, agent: Agent, name: str) -> None:
         super().__init__()
         self._agent, self._name = agent, name
+        self._player = seat_player(agent, name)
 
     def step(self, state: Any) -> int:
         rules = rules_of_openspiel(state.get_game().get_parameters())
         view = from_openspiel(state.history(), rules, unfinished=True).replay().view()
-        return ACTION_OF_CARD[checked_choice(self._agent, view, self._name)]
+        return ACTION_OF_CARD[checked_choice(self._player, view, self._name)]
 
     def restart_at(self, state: Any) -> None:
-        """There is nothing to reset: each step reads the whole history."""
+        self.restart()
+
+    def restart(self) -> None:
+        self._player = seat_player(self._agent, self._name)
 
 
 def to_bot(agent: AgentLike, seed: int | None = None) -> Any:
     """A `pyspiel.Bot` for any seat of OpenSpiel's Hearts. The agent still sees only its SeatView."""
-    return _AgentAsBot(load(agent, seed), name_of(agent))
+    return _AgentAsBot(make_agent(agent, seed), name_of(agent))
 
 
 @functools.cache
@@ -87,7 +91,7 @@ def from_bot(make_bot: BotFactory, seed: int | None = None, worlds: int = 1) -> 
     return _BotAsAgent(make_bot, seed, worlds)
 
 
-def named_bot(seed: int | None, bot: str, simulations: int, worlds: int) -> Agent:
+def named_bot(seed: int | None = None, bot: str = "mcts", simulations: int = 100, worlds: int = 5) -> Agent:
     if one_of("OpenSpiel bot", bot, ("mcts", "random")) == "random":
         return from_bot(lambda game, player, seed: pyspiel.make_uniform_random_bot(player, seed), seed)
     simulations = whole_number("simulations", simulations, 2, 10**7)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from hearts_agents.agent import Agent, BatchedAgent, Cards, checked_card, failure
-from hearts_env.engine.table import LEGAL, TURN, Tables
+from hearts_env.encoding import Encoding
 from hearts_env.errors import HeartsError, one_of
-from hearts_env.observations.encoding import ENCODINGS, Encoder, Encoding
+from hearts_env.observations import ENCODINGS
 from hearts_env.rules import Rules
-from hearts_env.view import view_of
+from hearts_env.view_batch import Encoder, ViewBatch
 
 
 class _PolicyAgent(BatchedAgent):
@@ -21,10 +21,10 @@ class _PolicyAgent(BatchedAgent):
         self.policy, self.observation, self.batched, self.name = policy, observation, batched, name
         self._encodings: dict[Rules, Encoding] = {}
 
-    def _choose(self, views: Tables, rules: Rules) -> Cards:
-        if rules not in self._encodings:
-            self._encodings[rules] = Encoding(self.observation, rules)
-        observations, masks = self._encodings[rules].of_tables(views, views[:, TURN].copy())
+    def _choose_cards(self, views: ViewBatch) -> Cards:
+        if views.rules not in self._encodings:
+            self._encodings[views.rules] = Encoding(self.observation, views.rules)
+        observations, masks = self._encodings[views.rules](views), views.legal.view(np.int8)
         row = 0
         try:
             if self.batched:
@@ -34,10 +34,10 @@ class _PolicyAgent(BatchedAgent):
                 for row in range(len(views)):
                     chosen.append(np.asarray(self.policy(observations[row], masks[row])).item())
         except Exception as error:
-            raise failure(self.name, error, view_of(views[row], rules, int(views[row, TURN]))) from error
+            raise failure(self.name, error, views[row]) from error
         for row, card in enumerate(chosen):
-            if not (type(card) is int and card >= 0 and views.item(row, LEGAL) >> card & 1):
-                checked_card(card, view_of(views[row], rules, int(views[row, TURN])), self.name)
+            if not (type(card) is int and abs(card) < 1 << 62):
+                checked_card(card, views[row], self.name)
         return np.array(chosen, np.int64)
 
 
@@ -46,7 +46,7 @@ def from_policy(
 ) -> Agent:
     """An agent from `policy(observation, action_mask) -> action`, with the arrays that the envs give.
 
-    With `batched`, the function gets and returns one row per table, which is much faster in an evaluation.
+    With `batched`, the function gets and returns one row per game, which is much faster in an evaluation.
     """
     if not callable(policy):
         raise HeartsError("A policy must be a function from an observation and an action mask to an action.")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
-from hearts_agents.gym.seat_tables import Opponents, row_of
+from hearts_agents.gym.single_seat import Opponents, row_of
 from hearts_agents.gym.vector import SingleSeatVectorEnv
 
 __all__ = ["HeartsVecEnv"]

@@ -1,4 +1,4 @@
-"""Hidden information: removing it from a table, and drawing it again at random."""
+"""Hidden information: removing it from a state, and drawing it again at random."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from hearts_env.engine.intrinsics import count, highest, load_byte, lowest
 from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.moves import (
     begin_play,
-    copy_table,
+    copy_state,
     giver,
     legal_plays,
     opening_card,
@@ -17,9 +17,9 @@ from hearts_env.engine.moves import (
     receiver,
     unseen,
 )
-from hearts_env.engine.rng import Streams, random_card, random_fraction
+from hearts_env.engine.rng import random_card, random_fraction
 from hearts_env.engine.sets import has, nth_card
-from hearts_env.engine.table import (
+from hearts_env.engine.state import (
     CYCLE_POSITION,
     DEALER_STREAM,
     DECK,
@@ -29,7 +29,6 @@ from hearts_env.engine.table import (
     HANDS_PLAYED,
     HOLD,
     LEGAL,
-    PASS_SIZE,
     PASSED,
     PASSING,
     PHASE,
@@ -39,71 +38,80 @@ from hearts_env.engine.table import (
     PLAYING,
     PLAYS,
     TURN,
-    Table,
-    Tables,
+    Rows,
+    Seats,
+    State,
+    States,
 )
 from hearts_env.errors import HeartsError
+from hearts_env.rules import PASS_SIZE
+from hearts_env.seeds import Streams
 
 Odds = NDArray[np.float64]  # [seats, cards]
 
 
 @inlined
-def conceal(table: Table, seat: int) -> None:
+def conceal(state: State, seat: int) -> None:
     """Erase all that a SeatView of `seat` does not hold, the future deals included."""
-    table[DEALER_STREAM] = table[CYCLE_POSITION] = table[HANDS_PLAYED] = 0
-    for other in range(table[PLAYERS]):
+    state[DEALER_STREAM] = state[CYCLE_POSITION] = state[HANDS_PLAYED] = 0
+    for other in range(state[PLAYERS]):
         if other != seat:
-            table[HAND + other] = 0
-            if table[PHASE] == PASSING or other != giver(table, seat):
-                table[PASSED + other] = 0
+            state[HAND + other] = 0
+            if state[PHASE] == PASSING or other != giver(state, seat):
+                state[PASSED + other] = 0
+    if state[TURN] != seat:
+        state[LEGAL] = 0
+        # A view says neither who opens nor how far the others have passed, so take the earliest moment that fits.
+        if state[PLAY_COUNT] == 0:
+            state[TURN] = seat + 1 if state[PHASE] == PASSING and count(state[PASSED + seat]) == PASS_SIZE else 0
 
 
 @kernel
-def _copy_concealed(tables: Tables, rows: NDArray[np.int64], views: Tables) -> None:
+def _copy_concealed(states: States, rows: Rows, seats: Seats, views: States) -> None:
     for index in range(len(rows)):
-        copy_table(tables[rows[index]], views[index])
-        conceal(views[index], views[index, TURN])
+        copy_state(states[rows[index]], views[index])
+        conceal(views[index], seats[index])
 
 
-def concealed(tables: Tables, rows: NDArray[np.int64]) -> Tables:
-    """Copies of `rows` as the seats on turn know them: the batched form of a SeatView."""
-    views = np.empty((len(rows), tables.shape[1]), np.int64)
-    _copy_concealed(tables, rows, views)
+def concealed(states: States, rows: Rows, seats: Seats | None = None) -> States:
+    """Copies of `rows` as `seats` know them; by default, the seats on turn."""
+    views = np.empty((len(rows), states.shape[1]), np.int64)
+    _copy_concealed(states, rows, states[rows, TURN] if seats is None else seats, views)
     return views
 
 
 @inlined
-def player_of(table: Table, card: int) -> int:
+def player_of(state: State, card: int) -> int:
     """Who played `card`."""
     player = 0
-    for seat in range(table[PLAYERS]):
-        player += seat * has(table[PLAYED + seat], card)
+    for seat in range(state[PLAYERS]):
+        player += seat * has(state[PLAYED + seat], card)
     return player
 
 
 @kernel
-def _rule_out(table: Table, seat: int, odds: Odds, replay: Table) -> int:
+def _rule_out(state: State, seat: int, odds: Odds, replay: State) -> int:
     """Zero the odds of each card that a seat cannot hold, and return the cards whose place is unknown.
 
     A seat cannot hold a card that would have made one of its plays illegal. Asking the rules that question
     covers voids, points on the first trick and early heart leads alike.
     """
-    hidden = unseen(table, seat)
-    if table[PHASE] == PASSING:
-        return hidden & ~table[PASSED + seat]
-    copy_table(table, replay)
+    hidden = unseen(state, seat)
+    if state[PHASE] == PASSING:
+        return hidden & ~state[PASSED + seat]
+    copy_state(state, replay)
     begin_hand(replay)
-    for index in range(table[PLAY_COUNT]):
-        card = load_byte(table, PLAYS, index)
-        replay[TURN] = player = player_of(table, card)
+    for index in range(state[PLAY_COUNT]):
+        card = load_byte(state, PLAYS, index)
+        replay[TURN] = player = player_of(state, card)
         for other in range(CARDS):
             if has(hidden, other) and not has(legal_plays(replay, 1 << card | 1 << other), card):
                 odds[player, other] = 0
         play_card(replay, card)
-    for other in range(table[PLAYERS]):
-        known_elsewhere = table[PASSED + seat] if other != receiver(table, seat) else 0
-        if table[PLAY_COUNT] > 0 and other != player_of(table, load_byte(table, PLAYS, 0)):
-            known_elsewhere |= opening_card(table)
+    for other in range(state[PLAYERS]):
+        known_elsewhere = state[PASSED + seat] if other != receiver(state, seat) else 0
+        if state[PLAY_COUNT] > 0 and other != player_of(state, load_byte(state, PLAYS, 0)):
+            known_elsewhere |= opening_card(state)
         for card in range(CARDS):
             if has(known_elsewhere, card):
                 odds[other, card] = 0
@@ -114,19 +122,19 @@ def _rule_out(table: Table, seat: int, odds: Odds, replay: Table) -> int:
 def _count_deals(
     hidden: int, odds: Odds, room: NDArray[np.int64], strides: NDArray[np.int64], ways: NDArray[np.float64]
 ) -> None:
-    """ways[state] weighs all deals of the lowest hidden cards that give each seat as many as its digit of `state`."""
+    """ways[counts] weighs all deals of the lowest hidden cards that give each seat as many as its digit of `counts`."""
     ways[0] = 1.0
-    for state in range(1, len(ways)):
+    for counts in range(1, len(ways)):
         size = holders = 0
         for seat in range(len(room)):
-            held = state // strides[seat] % (room[seat] + 1)
+            held = counts // strides[seat] % (room[seat] + 1)
             size += held
             holders |= (held > 0) << seat
         card = nth_card(hidden, size - 1)
-        ways[state] = 0.0
+        ways[counts] = 0.0
         for seat in range(len(room)):
             if has(holders, seat):
-                ways[state] += odds[seat, card] * ways[state - strides[seat]]
+                ways[counts] += odds[seat, card] * ways[counts - strides[seat]]
 
 
 @kernel
@@ -142,7 +150,7 @@ def _weighted_card(stream: Streams, cards: int, odds: NDArray[np.float64]) -> in
 
 
 @kernel
-def _invent_passes(world: Table, viewer: int, stream: Streams, odds: NDArray[np.float64]) -> None:
+def _invent_passes(world: State, viewer: int, stream: Streams, odds: NDArray[np.float64]) -> None:
     """Fill in the passes that the viewer did not see, among those that fit: by `odds`, or evenly if that is empty."""
     for seat in range(world[PLAYERS]):
         if world[PHASE] == PASSING and (seat >= world[TURN] or seat == viewer):
@@ -157,7 +165,7 @@ def _invent_passes(world: Table, viewer: int, stream: Streams, odds: NDArray[np.
 
 @kernel
 def _draw_worlds(
-    table: Table,
+    state: State,
     viewer: int,
     hidden: int,
     odds: Odds,
@@ -166,24 +174,24 @@ def _draw_worlds(
     ways: NDArray[np.float64],
     pass_odds: NDArray[np.float64],
     stream: Streams,
-    worlds: Tables,
+    worlds: States,
 ) -> None:
     for row in range(len(worlds)):
         world = worlds[row]
-        copy_table(table, world)
-        state, left = len(ways) - 1, hidden
+        copy_state(state, world)
+        counts, left = len(ways) - 1, hidden
         while left:
             card = highest(left)
             left ^= 1 << card
-            pick, holder = random_fraction(stream, 0) * ways[state], 0
+            pick, holder = random_fraction(stream, 0) * ways[counts], 0
             for seat in range(len(room)):
                 if count(world[HAND + seat] & hidden) < room[seat]:
-                    weight = odds[seat, card] * ways[state - strides[seat]]
+                    weight = odds[seat, card] * ways[counts - strides[seat]]
                     if weight > 0 and pick >= 0:
                         holder = seat
                     pick -= weight
             world[HAND + holder] |= 1 << card
-            state -= strides[holder]
+            counts -= strides[holder]
         if world[DIRECTION] != HOLD:
             _invent_passes(world, viewer, stream, pass_odds)
         if world[PHASE] == PASSING:
@@ -195,14 +203,14 @@ def _draw_worlds(
 
 
 def sample_worlds(
-    view: Table,
+    view: State,
     seat: int,
     samples: int,
     stream: Streams,
     beliefs: Odds | None = None,
     pass_odds: NDArray[np.float64] | None = None,
-) -> Tables:
-    """Full tables that `seat` cannot tell from the concealed table `view`.
+) -> States:
+    """Full states that `seat` cannot tell from the concealed state `view`.
 
     The draw is uniform over the possible hidden hands, or in proportion to the product of `beliefs[holder, card]`.
     It counts the deals first and never rejects one, so tight constraints cost nothing. The cards of

@@ -1,10 +1,10 @@
 """The rules of passing and playing: which cards are legal, and what choosing one does."""
 
-from hearts_env.cards import ALL_CLUBS, ALL_HEARTS, POINT_CARDS, QUEEN
+from hearts_env.cards import ALL_CLUBS, ALL_HEARTS, CARDS, POINT_CARDS, QUEEN
 from hearts_env.engine.intrinsics import count, store_byte
 from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.sets import has, same_suit, suit_of
-from hearts_env.engine.table import (
+from hearts_env.engine.state import (
     DECK,
     DIRECTION,
     GONE,
@@ -16,7 +16,6 @@ from hearts_env.engine.table import (
     MUST_BREAK_HEARTS,
     OPEN_WITH_ANY_CLUB,
     OPTIONS,
-    PASS_SIZE,
     PASSED,
     PASSING,
     PHASE,
@@ -36,148 +35,174 @@ from hearts_env.engine.table import (
     TURN,
     VOIDS,
     WINNER,
-    Table,
+    Cards,
+    Rows,
+    State,
+    States,
 )
+from hearts_env.rules import PASS_SIZE
 
 
 @inlined
-def rule(table: Table, switches: int) -> bool:
-    return table[OPTIONS] & switches != 0
+def rule(state: State, switches: int) -> bool:
+    return state[OPTIONS] & switches != 0
 
 
 @inlined
-def seat_after(table: Table, seat: int, steps: int) -> int:
+def seat_after(state: State, seat: int, steps: int) -> int:
     """The seat `steps` places clockwise, for at most one lap."""
     seat += steps
-    return (seat - table[PLAYERS] if seat >= table[PLAYERS] else seat) & SEAT_BITS
+    return (seat - state[PLAYERS] if seat >= state[PLAYERS] else seat) & SEAT_BITS
 
 
 @inlined
-def pass_distance(table: Table) -> int:
-    return table[PLAYERS] - 1 if table[DIRECTION] == RIGHT else table[DIRECTION]
+def pass_distance(state: State) -> int:
+    return state[PLAYERS] - 1 if state[DIRECTION] == RIGHT else state[DIRECTION]
 
 
 @inlined
-def receiver(table: Table, seat: int) -> int:
-    return seat_after(table, seat, pass_distance(table))
+def receiver(state: State, seat: int) -> int:
+    return seat_after(state, seat, pass_distance(state))
 
 
 @inlined
-def giver(table: Table, seat: int) -> int:
-    return seat_after(table, seat, table[PLAYERS] - pass_distance(table))
+def giver(state: State, seat: int) -> int:
+    return seat_after(state, seat, state[PLAYERS] - pass_distance(state))
 
 
 @inlined
-def received(table: Table, seat: int) -> int:
+def received(state: State, seat: int) -> int:
     """Nobody sees incoming cards until all have passed."""
-    return 0 if table[PHASE] == PASSING else table[PASSED + giver(table, seat)]
+    return 0 if state[PHASE] == PASSING else state[PASSED + giver(state, seat)]
 
 
 @inlined
-def unseen(table: Table, seat: int) -> int:
+def unseen(state: State, seat: int) -> int:
     """The cards that `seat` neither holds nor has seen played."""
-    return table[DECK] & ~table[GONE] & ~table[HAND + seat]
+    return state[DECK] & ~state[GONE] & ~state[HAND + seat]
 
 
 @inlined
-def opening_card(table: Table) -> int:
+def opening_card(state: State) -> int:
     """The lowest club in the deck, as a set."""
-    return table[DECK] & -table[DECK]
+    return state[DECK] & -state[DECK]
 
 
 @inlined
-def hearts_broken(table: Table) -> bool:
-    return table[GONE] & (POINT_CARDS if rule(table, QUEEN_BREAKS_HEARTS) else ALL_HEARTS) != 0
+def hearts_broken(state: State) -> bool:
+    return state[GONE] & (POINT_CARDS if rule(state, QUEEN_BREAKS_HEARTS) else ALL_HEARTS) != 0
 
 
 @inlined
-def legal_leads(table: Table, hand: int) -> int:
-    if table[PLAY_COUNT] == 0:
-        return hand & (ALL_CLUBS if rule(table, OPEN_WITH_ANY_CLUB) else opening_card(table))
-    if not rule(table, MUST_BREAK_HEARTS) or hearts_broken(table):
+def legal_leads(state: State, hand: int) -> int:
+    if state[PLAY_COUNT] == 0:
+        return hand & (ALL_CLUBS if rule(state, OPEN_WITH_ANY_CLUB) else opening_card(state))
+    if not rule(state, MUST_BREAK_HEARTS) or hearts_broken(state):
         return hand
-    others = hand & ~(ALL_HEARTS if rule(table, QUEEN_LEADS_UNBROKEN) else POINT_CARDS)
-    if others == 0 or (others == QUEEN and rule(table, HEARTS_INSTEAD_OF_QUEEN)):
+    others = hand & ~(ALL_HEARTS if rule(state, QUEEN_LEADS_UNBROKEN) else POINT_CARDS)
+    if others == 0 or (others == QUEEN and rule(state, HEARTS_INSTEAD_OF_QUEEN)):
         return hand
     return others
 
 
 @inlined
-def legal_plays(table: Table, hand: int) -> int:
+def legal_plays(state: State, hand: int) -> int:
     """What a seat holding `hand` could play to the trick now."""
-    if table[LED] == 0:
-        return legal_leads(table, hand)
-    if table[PLAY_COUNT] < table[PLAYERS] and not rule(table, POINTS_ON_FIRST_TRICK) and hand & ~POINT_CARDS:
+    if state[LED] == 0:
+        return legal_leads(state, hand)
+    if state[PLAY_COUNT] < state[PLAYERS] and not rule(state, POINTS_ON_FIRST_TRICK) and hand & ~POINT_CARDS:
         hand &= ~POINT_CARDS
-    following = hand & table[LED]
+    following = hand & state[LED]
     return following | hand & (following - 1) >> 63  # the whole hand if it cannot follow; a branch here mispredicts
 
 
 @inlined
-def begin_play(table: Table) -> None:
-    table[PHASE] = PLAYING
-    for seat in range(table[PLAYERS]):
-        if table[HAND + seat] & opening_card(table):
-            table[TURN] = seat
-    table[LEGAL] = legal_plays(table, table[HAND + table[TURN]])
+def begin_play(state: State) -> None:
+    state[PHASE] = PLAYING
+    for seat in range(state[PLAYERS]):
+        if state[HAND + seat] & opening_card(state):
+            state[TURN] = seat
+    state[LEGAL] = legal_plays(state, state[HAND + state[TURN]])
 
 
 @inlined
-def pass_card(table: Table, card: int) -> None:
-    seat = table[TURN]
-    table[HAND + seat] &= ~(1 << card)
-    table[PASSED + seat] |= 1 << card
-    if count(table[PASSED + seat]) == PASS_SIZE:
+def pass_card(state: State, card: int) -> None:
+    seat = state[TURN]
+    state[HAND + seat] &= ~(1 << card)
+    state[PASSED + seat] |= 1 << card
+    if count(state[PASSED + seat]) == PASS_SIZE:
         seat += 1
-    if seat < table[PLAYERS]:
-        table[TURN] = seat
-        table[LEGAL] = table[HAND + seat]
+    if seat < state[PLAYERS]:
+        state[TURN] = seat
+        state[LEGAL] = state[HAND + seat]
         return
-    for passer in range(table[PLAYERS]):
-        table[HAND + receiver(table, passer)] |= table[PASSED + passer]
-    begin_play(table)
+    for passer in range(state[PLAYERS]):
+        state[HAND + receiver(state, passer)] |= state[PASSED + passer]
+    begin_play(state)
 
 
 @inlined
-def play_card(table: Table, card: int) -> None:
-    seat, bit = table[TURN] & SEAT_BITS, 1 << card
-    table[HAND + seat] &= ~bit
-    table[PLAYED + seat] |= bit
-    table[GONE] |= bit
-    table[TRICK] |= bit
-    store_byte(table, PLAYS, table[PLAY_COUNT], card)
-    table[PLAY_COUNT] += 1
-    if table[LED] == 0:
-        table[LED], table[TOP], table[WINNER] = same_suit(card), card, seat
+def play_card(state: State, card: int) -> None:
+    seat, bit = state[TURN] & SEAT_BITS, 1 << card
+    state[HAND + seat] &= ~bit
+    state[PLAYED + seat] |= bit
+    state[GONE] |= bit
+    state[TRICK] |= bit
+    store_byte(state, PLAYS, state[PLAY_COUNT], card)
+    state[PLAY_COUNT] += 1
+    if state[LED] == 0:
+        state[LED], state[TOP], state[WINNER] = same_suit(card), card, seat
     else:
         # Arithmetic, not branches: the processor cannot predict these.
-        follows = has(table[LED], card)
-        wins = follows & (card > table[TOP])
-        table[VOIDS] |= (1 - follows) << 4 * seat + suit_of(table[TOP])
-        table[WINNER] += wins * (seat - table[WINNER])
-        table[TOP] += wins * (card - table[TOP])
-    if count(table[TRICK]) < table[PLAYERS]:
-        seat = seat_after(table, seat, 1)
+        follows = has(state[LED], card)
+        wins = follows & (card > state[TOP])
+        state[VOIDS] |= (1 - follows) << 4 * seat + suit_of(state[TOP])
+        state[WINNER] += wins * (seat - state[WINNER])
+        state[TOP] += wins * (card - state[TOP])
+    if count(state[TRICK]) < state[PLAYERS]:
+        seat = seat_after(state, seat, 1)
     else:
-        seat = table[WINNER] & SEAT_BITS
-        table[TAKEN + seat] |= table[TRICK]
-        table[TRICK] = table[LED] = 0
-        if table[GONE] == table[DECK]:
-            table[PHASE] = HAND_OVER
-    table[TURN] = seat
-    table[LEGAL] = legal_plays(table, table[HAND + seat])
+        seat = state[WINNER] & SEAT_BITS
+        state[TAKEN + seat] |= state[TRICK]
+        state[TRICK] = state[LED] = 0
+        if state[GONE] == state[DECK]:
+            state[PHASE] = HAND_OVER
+    state[TURN] = seat
+    state[LEGAL] = legal_plays(state, state[HAND + seat])
 
 
 @inlined
-def move(table: Table, card: int) -> None:
+def move(state: State, card: int) -> None:
     """The seat on turn passes or plays `card`, which must be legal."""
-    if table[PHASE] == PASSING:
-        pass_card(table, card)
+    if state[PHASE] == PASSING:
+        pass_card(state, card)
     else:
-        play_card(table, card)
+        play_card(state, card)
 
 
 @kernel
-def copy_table(source: Table, target: Table) -> None:
+def copy_state(source: State, target: State) -> None:
     for field in range(len(source)):
         target[field] = source[field]
+
+
+@kernel
+def first_illegal(states: States, rows: Rows, cards: Cards, start: int) -> int:
+    """The first index from `start` whose row is waiting for a card and is not given a legal one, or -1."""
+    for index in range(start, len(rows)):
+        legal = states[rows[index], LEGAL]
+        if legal and not (0 <= cards[index] < CARDS and has(legal, cards[index])):
+            return index
+    return -1
+
+
+@kernel
+def play_cards(states: States, rows: Rows, cards: Cards) -> int:
+    """Make a legal move in each of `rows` that is waiting for one. Returns how many hands that finished."""
+    finished = 0
+    for index in range(len(rows)):
+        state = states[rows[index]]
+        if state[LEGAL]:
+            move(state, cards[index])
+            finished += state[PHASE] == HAND_OVER
+    return finished

@@ -1,31 +1,13 @@
-"""SplitMix64 streams. A stream is one int64 in an array, so it is copied and pickled with what it belongs to."""
-
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+"""Drawing from SplitMix64 streams."""
 
 from hearts_env.engine.intrinsics import count, shift_right, wrapping_add, wrapping_multiply
 from hearts_env.engine.jit import inlined
 from hearts_env.engine.sets import nth_card
-from hearts_env.errors import whole_number
-
-Streams = NDArray[np.int64]
+from hearts_env.seeds import Streams
 
 _INCREMENT = 0x9E3779B97F4A7C15 - (1 << 64)
 _FIRST_MIX = 0xBF58476D1CE4E5B9 - (1 << 64)
 _SECOND_MIX = 0x94D049BB133111EB - (1 << 64)
-
-
-def new_streams(seed: Any, size: int, *purpose: int) -> Streams:
-    """Independent streams; each `purpose` gives others. A seed of None draws from the operating system."""
-    entropy = None if seed is None else whole_number("seed", seed, 0)
-    return np.random.SeedSequence(entropy, spawn_key=purpose).generate_state(size, np.uint64).view(np.int64)
-
-
-def derive_seed(seed: int, *purpose: int) -> int:
-    """A 32-bit seed, which any library accepts."""
-    return int(new_streams(seed, 1, *purpose)[0]) & 0xFFFFFFFF
 
 
 @inlined

@@ -1,5 +1,5 @@
-"""Observation encodings: four built in, or a function of the user's. docs/env.md gives the layouts."""
+"""The built-in observation layouts, and the kernels that write them. docs/env.md gives the layouts."""
 
-from hearts_env.observations.encoding import ENCODINGS, VERSION, Encoder, Encoding
+from hearts_env.observations.writers import ENCODINGS, VERSION
 
-__all__ = ["ENCODINGS", "VERSION", "Encoder", "Encoding"]
+__all__ = ["ENCODINGS", "VERSION"]

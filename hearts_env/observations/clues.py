@@ -6,7 +6,7 @@ from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.moves import giver, received, receiver, seat_after, unseen
 from hearts_env.engine.scoring import QUEEN_POINTS, penalty_points, trick_points
 from hearts_env.engine.sets import above, below, has, same_suit, suit_cards
-from hearts_env.engine.table import (
+from hearts_env.engine.state import (
     GONE,
     HAND,
     LED,
@@ -20,16 +20,16 @@ from hearts_env.engine.table import (
     TARGET,
     TRICK,
     WINNER,
-    Table,
+    State,
 )
 from hearts_env.observations.features import (
     CARD_FEATURES,
+    context_shapes,
     score_shapes,
-    table_shapes,
     tally,
+    write_context,
     write_hand,
     write_scores,
-    write_table,
 )
 from hearts_env.observations.layout import Out, Shapes, thermometer
 
@@ -46,47 +46,47 @@ def stake_shapes(players: int) -> Shapes:
 
 
 def clues_shapes(players: int) -> Shapes:
-    table = table_shapes(players) | history_clue_shapes(players)
-    return table | score_shapes(players) | stake_shapes(players) | {"cards": (CARDS, CARD_FEATURES)}
+    context = context_shapes(players) | history_clue_shapes(players)
+    return context | score_shapes(players) | stake_shapes(players) | {"cards": (CARDS, CARD_FEATURES)}
 
 
 @inlined
-def _kinds_of_play(table: Table) -> tuple[int, int, int, int]:
+def _kinds_of_play(state: State) -> tuple[int, int, int, int]:
     """The cards that were led, discarded, played over a trick with points in it, and played in place of a safe Q♠."""
     leads = discards = captures = spared = trick = led = top = place = 0
-    for index in range(table[PLAY_COUNT]):
-        card = load_byte(table, PLAYS, index)
+    for index in range(state[PLAY_COUNT]):
+        card = load_byte(state, PLAYS, index)
         bit = 1 << card
         if place == 0:
             leads, trick, led, top = leads | bit, 0, same_suit(card), card
         wins = has(led, card) & (card > top)
         discards |= bit & ~led
         captures |= bit * (wins & (trick & POINT_CARDS != 0))
-        spared |= bit * ((index >= table[PLAYERS]) & ((bit & led == 0) | (trick & led & HIGH_SPADES != 0)))
+        spared |= bit * ((index >= state[PLAYERS]) & ((bit & led == 0) | (trick & led & HIGH_SPADES != 0)))
         trick |= bit
         top += wins * (card - top)
-        place = 0 if place + 1 == table[PLAYERS] else place + 1
+        place = 0 if place + 1 == state[PLAYERS] else place + 1
     return leads, discards, captures, spared
 
 
 @kernel
-def write_history_clues(table: Table, seat: int, out: Out, at: int) -> int:
-    hand, hidden, taken_in = table[HAND + seat], unseen(table, seat), received(table, seat)
-    given = table[PASSED + seat] & hidden
-    leads, discards, captures, spared = _kinds_of_play(table)
-    for place in range(1, table[PLAYERS]):
-        other = seat_after(table, seat, place)
-        from_other, with_other = taken_in * (other == giver(table, seat)), given * (other == receiver(table, seat))
+def write_history_clues(state: State, seat: int, out: Out, at: int) -> int:
+    hand, hidden, taken_in = state[HAND + seat], unseen(state, seat), received(state, seat)
+    given = state[PASSED + seat] & hidden
+    leads, discards, captures, spared = _kinds_of_play(state)
+    for place in range(1, state[PLAYERS]):
+        other = seat_after(state, seat, place)
+        from_other, with_other = taken_in * (other == giver(state, seat)), given * (other == receiver(state, seat))
         for suit in range(4):
             cards = suit_cards(suit)
-            played = table[PLAYED + other] & cards
+            played = state[PLAYED + other] & cards
             over = count(hidden & above(highest(played))) if played else 0
             bits = tally(from_other & cards, 2) | (with_other & cards != 0) << 2 | (over >= 1) << 3 | (over >= 3) << 4
             at = put(out, at, bits | (count(played & leads) >= 2) << 5 | (count(played & discards) >= 2) << 6, 7)
-    for place in range(1, table[PLAYERS]):
-        other = seat_after(table, seat, place)
-        played, won = table[PLAYED + other], count(table[TAKEN + other])
-        bits = thermometer((won >= 2 * table[PLAYERS]) + (won >= 4 * table[PLAYERS]) + (won >= 6 * table[PLAYERS]))
+    for place in range(1, state[PLAYERS]):
+        other = seat_after(state, seat, place)
+        played, won = state[PLAYED + other], count(state[TAKEN + other])
+        bits = thermometer((won >= 2 * state[PLAYERS]) + (won >= 4 * state[PLAYERS]) + (won >= 6 * state[PLAYERS]))
         bits |= (
             tally(played & leads & _HIGH_CARDS, 2) << 3 | tally(played & discards & _LOW_CARDS & ~ALL_HEARTS, 2) << 5
         )
@@ -104,32 +104,32 @@ def write_history_clues(table: Table, seat: int, out: Out, at: int) -> int:
 
 
 @inlined
-def _running_total(table: Table, seat: int) -> int:
-    return table[SCORE + seat] + trick_points(table, table[TAKEN + seat])
+def _running_total(state: State, seat: int) -> int:
+    return state[SCORE + seat] + trick_points(state, state[TAKEN + seat])
 
 
 @kernel
-def write_stakes(table: Table, seat: int, out: Out, at: int) -> int:
+def write_stakes(state: State, seat: int, out: Out, at: int) -> int:
     """The game's standings with the points of this hand's finished tricks, and what the rest can do to them."""
-    own, target = _running_total(table, seat), table[TARGET]
-    rival, worst = _running_total(table, seat_after(table, seat, 1)), own
-    for place in range(1, table[PLAYERS]):
-        total = _running_total(table, seat_after(table, seat, place))
+    own, target = _running_total(state, seat), state[TARGET]
+    rival, worst = _running_total(state, seat_after(state, seat, 1)), own
+    for place in range(1, state[PLAYERS]):
+        total = _running_total(state, seat_after(state, seat, place))
         rival, worst = min(rival, total), max(worst, total)
-    untaken = POINT_CARDS & (~table[GONE] | table[TRICK])
+    untaken = POINT_CARDS & (~state[GONE] | state[TRICK])
     queen = QUEEN_POINTS * (untaken & QUEEN != 0)
-    for place in range(table[PLAYERS]):
-        total = _running_total(table, seat_after(table, seat, place))
+    for place in range(state[PLAYERS]):
+        total = _running_total(state, seat_after(state, seat, place))
         bits = (total <= rival) | (total <= rival + 8) << 1 | (total >= target) << 2
         at = put(out, at, bits | (total + queen >= target) << 3 | (total + penalty_points(untaken) >= target) << 4, 5)
     bits = 0
-    if table[LED]:
-        total = _running_total(table, table[WINNER])
-        with_trick = total + trick_points(table, table[TRICK])
+    if state[LED]:
+        total = _running_total(state, state[WINNER])
+        with_trick = total + trick_points(state, state[TRICK])
         bits = (
             (total == rival) | (total <= rival + 8) << 1 | (total > rival + 20) << 2 | (with_trick + 1 >= target) << 3
         )
-        bits |= (with_trick + queen * (table[TRICK] & QUEEN == 0) >= target) << 4
+        bits |= (with_trick + queen * (state[TRICK] & QUEEN == 0) >= target) << 4
     at = put(out, at, bits, 5)
     steps = 0
     for limit in (1, 4, 8, 14, 20, 27):
@@ -142,6 +142,6 @@ def write_stakes(table: Table, seat: int, out: Out, at: int) -> int:
 
 
 @kernel
-def write_clues(table: Table, seat: int, out: Out, at: int) -> int:
-    at = write_history_clues(table, seat, out, write_table(table, seat, out, at))
-    return write_hand(table, seat, out, write_stakes(table, seat, out, write_scores(table, seat, out, at)))
+def write_clues(state: State, seat: int, out: Out, at: int) -> int:
+    at = write_history_clues(state, seat, out, write_context(state, seat, out, at))
+    return write_hand(state, seat, out, write_stakes(state, seat, out, write_scores(state, seat, out, at)))

@@ -6,7 +6,7 @@ from hearts_env.engine.intrinsics import count, load_byte, put
 from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.moves import hearts_broken, received, seat_after
 from hearts_env.engine.sets import has, suit_of
-from hearts_env.engine.table import (
+from hearts_env.engine.state import (
     DECK,
     DIRECTION,
     HAND,
@@ -27,7 +27,7 @@ from hearts_env.engine.table import (
     TRICK,
     TURN,
     VOIDS,
-    Table,
+    State,
 )
 from hearts_env.observations.layout import Out, Shapes, thermometer
 from hearts_env.rules import Rules
@@ -79,51 +79,51 @@ def _score_bits(score: int, target: int) -> int:
 
 
 @inlined
-def _write_seats(table: Table, seat: int, players: int, out: Out, at: int) -> int:
+def _write_seats(state: State, seat: int, players: int, out: Out, at: int) -> int:
     """From "played" to "scores"."""
     trick = at + players * CARDS
-    voids = put(out, trick, table[TRICK], CARDS)
+    voids = put(out, trick, state[TRICK], CARDS)
     points = voids + players * 4
     scores = points + players * _POINT_BITS
     # One write for all the voids; with fewer than five seats, the points overwrite its excess.
-    put(out, voids, table[VOIDS] >> 4 * seat | table[VOIDS] << 4 * (players - seat), _VOID_BITS)
+    put(out, voids, state[VOIDS] >> 4 * seat | state[VOIDS] << 4 * (players - seat), _VOID_BITS)
     for place in range(players):
         other = seat + place - players * (seat + place >= players) & SEAT_BITS
-        at = put(out, at, table[PLAYED + other], CARDS)
-        points = put(out, points, _point_bits(table[TAKEN + other]), _POINT_BITS)
-        if table[SCORE + other] == 0:
+        at = put(out, at, state[PLAYED + other], CARDS)
+        points = put(out, points, _point_bits(state[TAKEN + other]), _POINT_BITS)
+        if state[SCORE + other] == 0:
             scores = put(out, scores, 0, _SCORE_BITS)
         else:
-            scores = put(out, scores, _score_bits(table[SCORE + other], table[TARGET]), _SCORE_BITS)
+            scores = put(out, scores, _score_bits(state[SCORE + other], state[TARGET]), _SCORE_BITS)
     return scores
 
 
 @inlined
-def write_compact(table: Table, seat: int, out: Out, at: int) -> int:
+def write_compact(state: State, seat: int, out: Out, at: int) -> int:
     seat &= SEAT_BITS
-    at = put(out, at, table[HAND + seat], CARDS)
-    at = put(out, at, table[PASSED + seat], CARDS)
-    at = put(out, at, received(table, seat), CARDS)
-    # With a constant count, the usual table's loop is unrolled.
+    at = put(out, at, state[HAND + seat], CARDS)
+    at = put(out, at, state[PASSED + seat], CARDS)
+    at = put(out, at, received(state, seat), CARDS)
+    # With a constant count, the loop over four seats is unrolled.
     at = (
-        _write_seats(table, seat, 4, out, at)
-        if table[PLAYERS] == 4
-        else _write_seats(table, seat, table[PLAYERS], out, at)
+        _write_seats(state, seat, 4, out, at)
+        if state[PLAYERS] == 4
+        else _write_seats(state, seat, state[PLAYERS], out, at)
     )
-    led_suit = (table[LED] != 0) << suit_of(table[TOP])
-    phase = led_suit | 16 << table[DIRECTION] | (table[PHASE] == PASSING) << 8 | hearts_broken(table) << 9
+    led_suit = (state[LED] != 0) << suit_of(state[TOP])
+    phase = led_suit | 16 << state[DIRECTION] | (state[PHASE] == PASSING) << 8 | hearts_broken(state) << 9
     return put(out, at, phase, 10)
 
 
 @kernel
-def write_history(table: Table, seat: int, out: Out, at: int) -> int:
-    at = write_compact(table, seat, out, at)
-    players = table[PLAYERS]
-    for index in range(count(table[DECK])):
+def write_history(state: State, seat: int, out: Out, at: int) -> int:
+    at = write_compact(state, seat, out, at)
+    players = state[PLAYERS]
+    for index in range(count(state[DECK])):
         place, face = -1, 0
-        if index < table[PLAY_COUNT]:
-            card = load_byte(table, PLAYS, index)
-            place = seat_after(table, player_of(table, card), players - seat)
+        if index < state[PLAY_COUNT]:
+            card = load_byte(state, PLAYS, index)
+            place = seat_after(state, player_of(state, card), players - seat)
             face = 1 << suit_of(card) | 16 << card % RANKS
         for other in range(players):
             out[at + other] = other == place
@@ -132,11 +132,11 @@ def write_history(table: Table, seat: int, out: Out, at: int) -> int:
 
 
 @kernel
-def write_state(table: Table, out: Out) -> int:
+def write_state(state: State, out: Out) -> int:
     at = 0
     for field in (HAND, PASSED):
-        for seat in range(table[PLAYERS]):
-            at = put(out, at, table[field + seat], CARDS)
-    for seat in range(table[PLAYERS]):
-        out[at + seat] = seat == table[TURN]
-    return write_compact(table, 0, out, at + table[PLAYERS])
+        for seat in range(state[PLAYERS]):
+            at = put(out, at, state[field + seat], CARDS)
+    for seat in range(state[PLAYERS]):
+        out[at + seat] = seat == state[TURN]
+    return write_compact(state, 0, out, at + state[PLAYERS])

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from hearts_env.engine.table import TURN
+from hearts_env.encoding import Encoding
 from hearts_env.errors import HeartsError
-from hearts_env.observations.encoding import Encoder, Encoding
+from hearts_env.game_batch import GameBatch
 from hearts_env.records.record import Record
+from hearts_env.view_batch import Encoder
 
 
 def to_arrays(
@@ -21,12 +22,11 @@ def to_arrays(
         if players not in (None, record.rules.players):
             raise HeartsError(f"Record {index + 1} has {record.rules.players} players, and those before it {players}.")
         players = record.rules.players
-        moves = [(game.table.copy(), card) for game, card in record.steps() if card is not None]
+        moves = [(GameBatch.of([game]), card) for game, card in record.steps() if card is not None]
         if moves:
-            tables, actions = map(np.array, zip(*moves, strict=True))
-            seats = tables[:, TURN].copy()
-            observations, masks = Encoding(observation, record.rules, dtype).of_tables(tables, seats)
-            parts.append((observations, masks, actions, seats, np.full(len(seats), index)))
+            games, actions = GameBatch.of(before for before, _ in moves), np.array([card for _, card in moves])
+            observations, masks = Encoding(observation, record.rules, dtype).observe(games, games.turn)
+            parts.append((observations, masks, actions, games.turn, np.full(len(games), index)))
     if not parts:
         raise HeartsError("There are no moves in these records.")
     names = "observation", "action_mask", "action", "seat", "record"

@@ -4,10 +4,10 @@ import json
 from typing import Any
 
 from hearts_env.cards import RANK_NAMES, RANKS, SUIT_LETTERS, parse_cards
+from hearts_env.deals import checked_scores
 from hearts_env.errors import HeartsError, brief, one_of, switch
 from hearts_env.records.record import Cards, HandRecord, Record
 from hearts_env.rules import as_rules
-from hearts_env.view import checked_scores
 
 FORMAT = "hearts-record"
 VERSION = 1

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hearts_env.cards import CARDS, RANKS
-from hearts_env.engine.table import PASS_SIZE
 from hearts_env.errors import HeartsError, whole_number
 from hearts_env.records.record import HandRecord, Record
-from hearts_env.rules import DIRECTIONS, Rules, RulesLike, as_rules
+from hearts_env.rules import DIRECTIONS, PASS_SIZE, Rules, RulesLike, as_rules
 
 ACTION_OF_CARD = tuple(4 * (card % RANKS) + card // RANKS for card in range(CARDS))
 CARD_OF_ACTION = tuple(ACTION_OF_CARD.index(action) for action in range(CARDS))

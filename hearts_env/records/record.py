@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hearts_env.engine.table import PASS_SIZE
 from hearts_env.errors import HeartsError
 from hearts_env.game import Game
-from hearts_env.rules import Rules
+from hearts_env.rules import PASS_SIZE, Rules
 
 Cards = tuple[int, ...]
 

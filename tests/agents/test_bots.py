@@ -2,10 +2,10 @@ import random
 
 import numpy as np
 import pytest
+from hearts_agents.choices import distinct_cards
 
 from hearts_agents import evaluate, load
 from hearts_agents.bots.expert.bot import choose_card
-from hearts_agents.choices import distinct_cards
 from hearts_env import Game, HeartsError, sample_games
 from hearts_env.cards import cards_in
 from hearts_env.engine.hidden import concealed

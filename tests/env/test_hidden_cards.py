@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from hearts_env.engine.table import HAND, PASSED
 from scipy.stats import chisquare
 
 import hearts_env
@@ -12,7 +13,6 @@ from hearts_env import Encoding, Game, HeartsError, Rules, sample_games
 from hearts_env.cards import cards_in
 from hearts_env.engine.hidden import sample_worlds
 from hearts_env.engine.rng import new_streams
-from hearts_env.engine.table import HAND, PASSED
 from hearts_env.observations import ENCODINGS
 from hearts_env.records import HandRecord
 from hearts_env.view import table_of

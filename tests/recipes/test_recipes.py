@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from hearts_agents.gym.seat_tables import SeatTables
+
 from hearts_env import Game
 from hearts_env.engine.scoring import GOES_ON
 from helpers import refereed

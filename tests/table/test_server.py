@@ -5,12 +5,12 @@ import socket
 from pathlib import Path
 
 import pytest
-
 from hearts_agents.table.display import displayed
 from hearts_agents.table.room import Room
 from hearts_agents.table.server import table_app, table_server
 from hearts_agents.table.sitting import Sitting
 from hearts_agents.table.storage import Storage
+
 from hearts_env import HeartsError, Rules, sample_games
 from hearts_env.records import read_records
 from helpers import hearts

@@ -2,12 +2,12 @@ import random
 
 import numpy as np
 import pytest
-
-from hearts_agents import load
-from hearts_env import Game, Rules
 from hearts_env.engine.table import HAND, PASSED, TURN
 from hearts_train.critic import as_last_to_pass
 from hearts_train.foresight import PROSPECT_FEATURES, expert_outcomes, write_prospects
+
+from hearts_agents import load
+from hearts_env import Game, Rules
 from helpers import random_position, rigged, suit_of
 
 

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from hearts_agents.choices import is_formality
+from hearts_env.engine.table import HAND_OVER, LEGAL, PHASE, PLAY_COUNT, TURN
+from hearts_train.duels import draw_decisions, duel_loss, pick_pairs, play_duels
+from hearts_train.ranks import Ranks
 
 from hearts_agents import load
-from hearts_agents.choices import is_formality
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_env import Game, Rules
 from hearts_env.engine.dealing import dealt_tables
@@ -11,10 +14,7 @@ from hearts_env.engine.hidden import concealed
 from hearts_env.engine.moves import move
 from hearts_env.engine.rng import new_streams
 from hearts_env.engine.scoring import settle
-from hearts_env.engine.table import HAND_OVER, LEGAL, PHASE, PLAY_COUNT, TURN
 from hearts_env.view import view_of
-from hearts_train.duels import draw_decisions, duel_loss, pick_pairs, play_duels
-from hearts_train.ranks import Ranks
 from hearts_train.rollout import LEARNER, play_hands
 from hearts_train.starting import new_run
 from helpers import cards, rigged, suit_of

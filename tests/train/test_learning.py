@@ -1,21 +1,21 @@
 import numpy as np
 import pytest
 import torch
+from hearts_env.engine.table import LEGAL, TURN
+from hearts_train.advantages import NOT_PASSING, advantages_of, lambda_returns
+from hearts_train.critic import NOT_HIDDEN, hidden_holders
+from hearts_train.ranks import Ranks
+from hearts_train.sampling import Minibatch
+from hearts_train.soap import Soap
 
 from hearts_agents import evaluate, load
 from hearts_agents.neural.inputs import belief_slot, inputs_of
 from hearts_env import BatchEnv, Encoding, Game, HeartsError
 from hearts_env.engine.moves import unseen
 from hearts_env.engine.rng import new_streams
-from hearts_env.engine.table import LEGAL, TURN
 from hearts_train import Config, train
-from hearts_train.advantages import NOT_PASSING, advantages_of, lambda_returns
-from hearts_train.critic import NOT_HIDDEN, hidden_holders
 from hearts_train.ppo import POINTS_PER_WIN, Batch
-from hearts_train.ranks import Ranks
 from hearts_train.rollout import LEARNER, Decisions, higher_twins, play_hands
-from hearts_train.sampling import Minibatch
-from hearts_train.soap import Soap
 from hearts_train.starting import new_run
 from helpers import cards, rigged, suit_of
 

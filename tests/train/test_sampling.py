@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from hearts_train.sampling import keeping_chances, minibatches
 
 

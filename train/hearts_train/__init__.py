@@ -3,21 +3,31 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from hearts_train import aliases
+
 if TYPE_CHECKING:
+    from hearts_train.algorithm import Algorithm
     from hearts_train.config import Config
-    from hearts_train.curves import learning_curves
     from hearts_train.exploiter import exploit
-    from hearts_train.run_folder import read_metrics
+    from hearts_train.ppo.update import PPO
+    from hearts_train.rollout import Rollout
+    from hearts_train.runs.curves import learning_curves
+    from hearts_train.runs.metrics import read_metrics
     from hearts_train.trainer import train
 
-__all__ = ["Config", "exploit", "learning_curves", "read_metrics", "train"]
+__all__ = ["PPO", "Algorithm", "Config", "Rollout", "exploit", "learning_curves", "read_metrics", "train"]
 _MODULES = {
+    "PPO": "ppo.update",
+    "Algorithm": "algorithm",
     "Config": "config",
+    "Rollout": "rollout",
     "exploit": "exploiter",
-    "learning_curves": "curves",
-    "read_metrics": "run_folder",
+    "learning_curves": "runs.curves",
+    "read_metrics": "runs.metrics",
     "train": "trainer",
 }
+
+aliases.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -10,12 +10,7 @@ import gymnasium
 import numpy as np
 
 import hearts_env
-from hearts_agents import load
-from hearts_agents.arena.play import Player, finish_hands
-from hearts_env.engine.dealing import deal_all, dealt_tables
-from hearts_env.engine.playouts import play_random_hands
-from hearts_env.engine.rng import new_streams
-from hearts_env.engine.table import Tables
+from hearts_agents import load, play_out
 
 Workload = Callable[[], int]  # does a little work, and says how many units
 TABLES = 1024
@@ -67,26 +62,12 @@ def aec_steps(env: Any) -> Workload:
     return episode
 
 
-def _tables() -> Tables:
-    return dealt_tables(hearts_env.Rules(), new_streams(0, TABLES), np.arange(TABLES))
-
-
-def random_hands() -> Workload:
-    tables, streams = _tables(), new_streams(0, TABLES, 1)
-
-    def play() -> int:
-        play_random_hands(tables, streams)
-        return TABLES
-
-    return play
-
-
 def bot_hands(name: str) -> Workload:
-    tables, players, seating = _tables(), [Player(name, load(name, 0))], np.zeros((TABLES, 4), np.int64)
+    games, agent = hearts_env.GameBatch(TABLES, seed=0, cycle_position=np.arange(TABLES)), load(name, 0)
 
     def play() -> int:
-        deal_all(tables)
-        finish_hands(tables, seating, players, hearts_env.Rules())
+        games.restart(episode="hand")
+        play_out(games, agent)
         return TABLES
 
     return play
@@ -118,10 +99,10 @@ def training_decisions() -> Workload:
     import torch
 
     from hearts_train.config import Config
-    from hearts_train.ranks import Ranks
+    from hearts_train.distributed import World
     from hearts_train.starting import new_run
 
-    run = new_run(Config(), Ranks(torch.device("cpu")))
+    run = new_run(Config(), World(torch.device("cpu")))
 
     def update() -> int:
         before = run.progress.decisions
@@ -139,7 +120,7 @@ def own_figures(seconds: float) -> Iterator[Figure]:
         yield Figure(f"BatchEnv({TABLES}), {dtype}", rate(batch_steps(dtype), seconds), "steps/s")
     yield Figure("AEC loop", rate(aec_steps(hearts_env.env()), seconds), "steps/s")
     yield Figure(f"vector env({TABLES}) against heuristic", rate(learner_steps(), seconds), "learner steps/s")
-    yield Figure("random hands", rate(random_hands(), seconds), "hands/s")
+    yield Figure("random hands", rate(bot_hands("random"), seconds), "hands/s")
     yield Figure("expert in all seats", rate(bot_hands("expert"), seconds), "hands/s")
     for name in ("search", "champion"):
         yield Figure(f"{name}, one move at a time", 1000 / rate(single_moves(name), seconds), "ms/move")

@@ -1,138 +1,207 @@
 """A training run's settings, as a dataclass and as TOML. docs/training.md gives the reasons for the defaults."""
 
 import dataclasses
+import inspect
+import re
 import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import tomli_w
+from pydantic import BeforeValidator, PlainValidator
 
-from hearts_env.errors import HeartsError, brief, one_of, real_number, whole_number
+from hearts_agents.importing import importable_name, is_plugin
+from hearts_agents.neural.network import check_size
+from hearts_agents.validation import checked_dataclass, described, exactly, real, whole
+from hearts_env.envs.rewards import REWARDS
+from hearts_env.errors import HeartsError, one_of
 from hearts_env.files import read_text
 from hearts_env.rules import Rules, as_rules
+from hearts_train import aliases
 
 MAX_CONFIG_LENGTH = 1 << 20
+MAX_SEED_BITS = 14_000  # beyond about this, Python refuses to write a number down
 DEFAULT_MINUTES = 5.0
+ALGORITHMS = ("ppo",)
+# tomllib takes quadratic time over a dotted key.
+_MAX_KEY_PARTS = 32
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){%d}""" % _MAX_KEY_PARTS)  # noqa: UP031
+
+Text = Annotated[str, exactly("text")]
+Source = Annotated[str | None, exactly("the name of a checkpoint")]
+Options = Annotated[dict[str, Any], exactly("a [section] of names with values")]
+# From Python, a function or a class stands for its "module:name".
+Plugin = Annotated[
+    str,
+    exactly("a built-in name or module:name"),
+    BeforeValidator(lambda value: importable_name(value) if callable(value) else value),
+]
+Agents = Annotated[
+    tuple[Text, ...],
+    described("a list of agents' names"),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
 
 
-def _between(default: Any, low: float, high: float) -> Any:
-    """A field with bounds; integer bounds ask for a whole number."""
-    return field(default=default, metadata={"bounds": (low, high)})
-
-
-@dataclass(frozen=True)
+@aliases.with_released_settings
+@checked_dataclass("config key")
 class Config:
-    rules: Rules = field(default_factory=Rules)
-    episode: str = "hand"
-    reward: str = "relative"
-    points_weight: float = _between(0.0, 0.0, 1.0)  # with "win": the share of the reward that is "relative" instead
-    seed: int = _between(0, 0, 2**63 - 1)
-    minutes: float | None = _between(None, 1e-3, 1e7)  # the budget, unless `hands` is given
-    hands: int | None = _between(None, 1, 10**15)
-    init: str | None = None  # a checkpoint to fine-tune
-    teacher: str | None = None  # a checkpoint whose choices the policy also learns to copy
-    device: str = "cpu"
-    threads: int | None = _between(None, 1, 4096)  # per process; by default they share all cores
+    rules: Annotated[Rules, PlainValidator(as_rules)] = field(default_factory=Rules)
+    episode: Literal["hand", "game"] = "hand"
+    reward: Plugin = "relative"
+    points_weight: Annotated[float, real(0, 1)] = 0.0  # with "win": the share of the reward that is "relative" instead
+    seed: Annotated[int, whole(0)] = 0
+    minutes: Annotated[float | None, real(1e-3, 1e7)] = None  # the budget, unless `hands` is given
+    hands: Annotated[int | None, whole(1, 10**15)] = None
+    init: Source = None  # to fine-tune
+    teacher: Source = None  # whose choices the policy also learns to copy
+    device: Text = "cpu"
+    threads: Annotated[int | None, whole(1, 4096)] = None  # per process; by default they share all cores
 
-    observation: str = "cards"  # or "clues"
-    network: str = "cards"  # or "gated", or "module:Class"
-    network_options: dict[str, Any] = field(default_factory=dict)
-    critic: str = "plain"  # or "foresight"
-    critic_width: int = _between(96, 1, 8192)
-    critic_depth: int = _between(2, 1, 64)
+    observation: Plugin = "cards"
+    network: Plugin = "cards"
+    network_options: Options = field(default_factory=dict)
+    critic: Literal["plain", "foresight"] = "plain"
+    critic_width: Annotated[int, whole(1, 8192)] = 96
+    critic_depth: Annotated[int, whole(1, 64)] = 2
 
-    tables: int = _between(512, 1, 1 << 18)  # hands per update and process
-    minibatches: int = _between(8, 1, 4096)
-    epochs: int = _between(1, 1, 100)
-    sample_share: float = _between(1.0, 0.01, 1.0)  # of the decisions, that each network learns from
-    duels: int = _between(0, 0, 1 << 20)  # per update and process
-    twin_penalty: float = _between(0.0, 0.0, 100.0)  # in nats of the entropy bonus
-    learning_rate: float = _between(6e-3, 0.0, 1.0)
-    weight_decay: float = _between(0.0, 0.0, 1.0)
-    trace_decay: float = _between(0.85, 0.0, 1.0)  # the lambda of the lambda-returns
-    clip: float = _between(0.2, 1e-3, 10.0)
-    entropy: float = _between(0.035, 0.0, 10.0)
-    final_entropy: float = _between(0.005, 0.0, 10.0)
-    belief_weight: float = _between(0.2, 0.0, 100.0)
-    points_head_weight: float = _between(0.2, 0.0, 100.0)
+    num_envs: Annotated[int, whole(1, 1 << 18)] = 512  # hands per update and process
+    minibatches: Annotated[int, whole(1, 4096)] = 8
+    epochs: Annotated[int, whole(1, 100)] = 1
+    sample_share: Annotated[float, real(0.01, 1)] = 1.0  # of the decisions, that each network learns from
+    duels: Annotated[int, whole(0, 1 << 20)] = 0  # per update and process
+    equivalent_card_penalty: Annotated[float, real(0, 100)] = 0.0  # in nats of the entropy bonus
+    learning_rate: Annotated[float, real(0, 1)] = 6e-3
+    weight_decay: Annotated[float, real(0, 1)] = 0.0
+    gae_lambda: Annotated[float, real(0, 1)] = 0.85
+    clip_range: Annotated[float, real(1e-3, 10)] = 0.2
+    ent_coef: Annotated[float, real(0, 10)] = 0.035
+    final_ent_coef: Annotated[float, real(0, 10)] = 0.005
+    belief_weight: Annotated[float, real(0, 100)] = 0.2
+    points_head_weight: Annotated[float, real(0, 100)] = 0.2
 
-    league_share: float = _between(0.0, 0.0, 0.8)  # of all seats
-    league_agents: tuple[str, ...] = ("expert", "shooter")
-    league_snapshots: int = _between(6, 0, 1000)  # of the learner, spread over the run
+    league_share: Annotated[float, real(0, 0.8)] = 0.0  # of all seats
+    league_agents: Agents = ("expert", "shooter")
+    league_snapshots: Annotated[int, whole(0, 1000)] = 6  # of the learner, spread over the run
 
-    eval_opponents: tuple[str, ...] = ("heuristic", "expert")
-    eval_deals: int = _between(192, 2, 10**7)
-    milestones: int = _between(10, 1, 10_000)  # evaluated checkpoints that are kept
-    checkpoint_seconds: float = _between(60.0, 0.0, 1e7)  # between the others, which replace one another
+    eval_opponents: Agents = ("heuristic", "expert")
+    eval_deals: Annotated[int, whole(2, 10**7)] = 192
+    milestones: Annotated[int, whole(1, 10_000)] = 10  # evaluated checkpoints that are kept
+    checkpoint_seconds: Annotated[float, real(0, 1e7)] = 60.0  # between the others, which replace one another
+
+    # New settings go last, since a caller may pass the others by position.
+    optimiser: Literal["soap", "adam"] = "soap"
+    vf_coef: Annotated[float, real(0, 100)] = 1.0
+    max_grad_norm: Annotated[float, real(1e-6, 1e9)] = 1.0  # of each network's gradient
+    algorithm: Plugin = "ppo"
+    algorithm_options: Options = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "rules", as_rules(self.rules))
-        for setting in dataclasses.fields(self):
-            object.__setattr__(self, setting.name, _checked(setting, getattr(self, setting.name)))
-        one_of("episode", self.episode, ("hand", "game"))
-        one_of("critic", self.critic, ("plain", "foresight"))
-        one_of("reward for training", self.reward, ("relative", "penalty", "win"))
+        for kind, name, built_in in (("reward", self.reward, REWARDS), ("algorithm", self.algorithm, ALGORITHMS)):
+            if not is_plugin(name):
+                one_of(f"{kind} (yours goes by 'module:name')", name, built_in)
         if self.reward == "win" and self.episode != "game":
             raise HeartsError("The reward 'win' needs episode = \"game\": a single hand has no winner.")
         if self.minutes is not None and self.hands is not None:
             raise HeartsError("Give the budget in minutes or in hands, not both.")
         if self.minutes is None and self.hands is None:
             object.__setattr__(self, "minutes", DEFAULT_MINUTES)
+        if self.seed.bit_length() > MAX_SEED_BITS:
+            raise HeartsError(f"seed may have at most {MAX_SEED_BITS:,} bits.")
         if self.league_share > 1 - 1 / self.rules.players + 1e-9:
             raise HeartsError(
                 f"league_share can be at most {1 - 1 / self.rules.players:.2f}: the learner needs a seat."
             )
         if self.league_share and not self.league_agents and not self.league_snapshots:
             raise HeartsError("league_share needs league_agents or league_snapshots to fill those seats.")
+        check_size("A critic of this critic_width and critic_depth", self.critic_width, self.critic_depth)
+
+    @property
+    def scores_matter(self) -> bool:
+        """Whether the reward can depend on the game's scores."""
+        return self.episode == "game" and (self.reward == "win" or is_plugin(self.reward))
+
+    @property
+    def plugins(self) -> list[str]:
+        return [name for name in (self.observation, self.reward, self.network, self.algorithm) if is_plugin(name)]
 
     def updated(self, changes: Mapping[str, Any]) -> "Config":
         """A copy with `changes`, where a new budget replaces the old one."""
-        for key in changes:
-            one_of("config key", key, (setting.name for setting in dataclasses.fields(self)))
+        current = aliases.current_names(changes)
+        for key in current:
+            if key not in _KEYS:
+                one_of("config key", key, [*_KEYS, *aliases.SETTINGS])
         no_budget: dict[str, Any] = {"minutes": None, "hands": None} if changes.keys() & {"minutes", "hands"} else {}
         return dataclasses.replace(self, **{**no_budget, **changes})
 
+    def settings_for(self, part: Callable[..., Any]) -> dict[str, Any]:
+        """The settings that `part` has parameters for. This is how a part gets what it uses, and nothing else."""
+        names = inspect.signature(part).parameters.keys() & {*_KEYS, "scores_matter"}
+        return {name: getattr(self, name) for name in names}
+
     def to_dict(self) -> dict[str, Any]:
         settings = dataclasses.asdict(self) | {"rules": self.rules.to_dict()}
-        return {
-            key: list(value) if isinstance(value, tuple) else value
+        return aliases.Settings(
+            (key, list(value) if isinstance(value, tuple) else value)
             for key, value in settings.items()
             if value is not None
-        }
+        )
 
     def to_toml(self) -> str:
-        return tomli_w.dumps(self.to_dict())
+        try:
+            return tomli_w.dumps(self.to_dict())
+        except TypeError as error:
+            raise HeartsError(
+                f"An option of the network or the algorithm cannot be saved in a config: {error}"
+            ) from None
 
 
-def _checked(setting: dataclasses.Field[Any], value: Any) -> Any:
-    name = setting.name
-    if name == "rules" or (value is None and setting.default is None):
-        return value
-    if "bounds" in setting.metadata:
-        low, high = setting.metadata["bounds"]
-        if isinstance(low, float):
-            return real_number(name, value, low, high)
-        return whole_number(name, int(value) if isinstance(value, float) and value.is_integer() else value, low, high)
-    if isinstance(setting.default, tuple):
-        names = [value] if isinstance(value, str) else value
-        if not isinstance(names, list | tuple) or not all(isinstance(item, str) for item in names):
-            raise HeartsError(f"{name} must be a list of agents' names, not {brief(value)}.")
-        return tuple(names)
-    expected, kind = (dict, "a table") if name == "network_options" else (str, "text")
-    if not isinstance(value, expected):
-        raise HeartsError(f"{name} must be {kind}, not {brief(value)}.")
-    return value
+_KEYS = [setting.name for setting in dataclasses.fields(Config)]
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    if _LONG_KEY.search(text):
+        raise ValueError(f"a dotted key has more than the limit of {_MAX_KEY_PARTS} parts")
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def parse_value(text: str) -> Any:
+    """A value as typed on the command line: TOML, or else plain text."""
+    try:
+        return parse_toml(f"value = {text}")["value"]
+    except ValueError:
+        return text
+
+
+def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
+    """`config.updated`, where a key such as "network_options.width" changes one entry of a section."""
+    merged = {key: value for key, value in changes.items() if "." not in key}
+    for key, value in changes.items():
+        section, dot, entry = key.partition(".")
+        if dot:
+            one_of("config section", section, ("rules", "network_options", "algorithm_options"))
+            whole_section = getattr(
+                config.updated({section: merged[section]}) if section in merged else config, section
+            )
+            if isinstance(whole_section, Rules):
+                one_of("rule", entry, whole_section.to_dict())
+                merged[section] = dataclasses.replace(whole_section, **{entry: value})
+            else:
+                merged[section] = whole_section | {entry: value}
+    return config.updated(merged)
 
 
 def read_settings(path: Path) -> dict[str, Any]:
     """The settings that a TOML file gives."""
+    text = read_text(path, MAX_CONFIG_LENGTH)
     try:
-        settings = tomllib.loads(read_text(path, MAX_CONFIG_LENGTH))
-    except HeartsError:
-        raise
-    except (ValueError, RecursionError) as error:
+        settings = parse_toml(text)
+    except ValueError as error:
         raise HeartsError(f"{path} is not valid TOML: {error}.") from None
     try:
         Config().updated(settings)

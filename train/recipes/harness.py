@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from hearts_agents import Agent, evaluate, from_policy
 from hearts_env import Encoding
-from hearts_train.cli.tables import print_evaluation
+from hearts_train.cli.printing import print_evaluation
 
 # "raise" turns a learner that ignores the mask into an error, where the default would score it as a forfeit.
 ENV_OPTIONS: dict[str, Any] = {"opponents": ["random", "heuristic"], "reward": "trick", "on_illegal": "raise"}

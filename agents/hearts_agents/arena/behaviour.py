@@ -8,24 +8,38 @@ from hearts_env.engine.dealing import begin_hand
 from hearts_env.engine.hidden import player_of
 from hearts_env.engine.intrinsics import load_byte
 from hearts_env.engine.jit import kernel
-from hearts_env.engine.moves import copy_table, legal_plays, play_card
+from hearts_env.engine.moves import copy_state, legal_plays, play_card
 from hearts_env.engine.scoring import NOBODY, moon_shooter
 from hearts_env.engine.sets import below
-from hearts_env.engine.table import GONE, PLAY_COUNT, PLAYED, PLAYERS, PLAYS, TAKEN, TOP, TRICK, TURN, Table, Tables
+from hearts_env.engine.state import (
+    GONE,
+    PLAY_COUNT,
+    PLAYED,
+    PLAYERS,
+    PLAYS,
+    TAKEN,
+    TOP,
+    TRICK,
+    TURN,
+    State,
+    States,
+    new_state,
+)
+from hearts_env.game_batch import GameBatch
 
 BEHAVIOURS = ("moons_shot", "moons_conceded", "queens_taken", "avoidable_queens")
 
 
 @kernel
-def _queen_was_avoidable(table: Table, taker: int, replay: Table) -> bool:
+def _queen_was_avoidable(state: State, taker: int, replay: State) -> bool:
     """The taker saw Q♠ in the trick and could have ducked, or won it with her while it had another card."""
-    copy_table(table, replay)
+    copy_state(state, replay)
     begin_hand(replay)
-    for index in range(table[PLAY_COUNT]):
-        card = load_byte(table, PLAYS, index)
-        replay[TURN] = player_of(table, card)
+    for index in range(state[PLAY_COUNT]):
+        card = load_byte(state, PLAYS, index)
+        replay[TURN] = player_of(state, card)
         if replay[TURN] == taker:
-            legal = legal_plays(replay, table[PLAYED + taker] & ~replay[GONE])
+            legal = legal_plays(replay, state[PLAYED + taker] & ~replay[GONE])
             if card == QUEEN_OF_SPADES:
                 return legal != QUEEN
             if replay[TRICK] & QUEEN:
@@ -35,20 +49,20 @@ def _queen_was_avoidable(table: Table, taker: int, replay: Table) -> bool:
 
 
 @kernel
-def _observe(tables: Tables, replay: Table, counts: NDArray[np.int64]) -> None:
-    for row in range(len(tables)):
-        table = tables[row]
-        shooter = moon_shooter(table)
-        for seat in range(table[PLAYERS]):
-            took_queen = table[TAKEN + seat] & QUEEN != 0
+def _observe(states: States, replay: State, counts: NDArray[np.int64]) -> None:
+    for row in range(len(states)):
+        state = states[row]
+        shooter = moon_shooter(state)
+        for seat in range(state[PLAYERS]):
+            took_queen = state[TAKEN + seat] & QUEEN != 0
             counts[row, seat, 0] = seat == shooter
             counts[row, seat, 1] = shooter != NOBODY and seat != shooter
             counts[row, seat, 2] = took_queen
-            counts[row, seat, 3] = took_queen and seat != shooter and _queen_was_avoidable(table, seat, replay)
+            counts[row, seat, 3] = took_queen and seat != shooter and _queen_was_avoidable(state, seat, replay)
 
 
-def behaviour_of(finished: Tables) -> NDArray[np.int64]:
-    """[tables, seats, BEHAVIOURS], each 0 or 1."""
-    counts = np.empty((len(finished), finished[0, PLAYERS], len(BEHAVIOURS)), np.int64)
-    _observe(finished, np.empty_like(finished[0]), counts)
+def behaviour_of(finished: GameBatch) -> NDArray[np.int64]:
+    """[games, seats, BEHAVIOURS], each 0 or 1."""
+    counts = np.empty((len(finished), finished.rules.players, len(BEHAVIOURS)), np.int64)
+    _observe(finished._states, new_state(finished.rules), counts)
     return counts

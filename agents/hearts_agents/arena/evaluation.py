@@ -2,17 +2,19 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
-from hearts_agents.agent import Agent
 from hearts_agents.arena.duplicate import AGENT, Match, default_lineup, seatings
-from hearts_agents.arena.results import Comparison, Evaluation, Result, Tally
+from hearts_agents.arena.reports.files import as_csv, as_html
+from hearts_agents.arena.results import Comparison, EvaluationFigures, Result, Tally
 from hearts_agents.arena.statistics import Mean
 from hearts_agents.arena.workers import play_blocks, worker_count
-from hearts_agents.loading import AgentLike, load, name_of
+from hearts_agents.loading import AgentLike, is_agent_like, make_agent, name_of, versioned_name
 from hearts_env.errors import HeartsError, one_of, real_number, whole_number
+from hearts_env.files import write_atomically
 from hearts_env.game import Game
 from hearts_env.rules import RulesLike, as_rules
 
@@ -24,6 +26,16 @@ _LEAST_DEALS_FOR_PRECISION = 192
 
 # Called with the seats' names and the finished hands of one hand or game.
 EpisodeCallback = Callable[[list[str], list[Game]], None]
+
+
+class Evaluation(EvaluationFigures):
+    """What `evaluate` measured."""
+
+    def write_csv(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), as_csv(self))
+
+    def write_html(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(Path(path), as_html(self))
 
 
 def evaluate(
@@ -40,12 +52,16 @@ def evaluate(
     workers: int | None = None,
     on_episode: EpisodeCallback | None = None,
     on_progress: Callable[[str, int], None] | None = None,
+    skip_forced: bool = False,
+    on_illegal: str = "raise",
 ) -> Evaluation:
     """Play `agent` against each opponent, every deal in every seating of the lineup (2v2 by default).
 
     With `precision`, play until the 95% interval reaches no further than that from the margin, or for at most `deals`.
     `compare` plays a second agent on the same deals, and `precision` then applies to the paired difference.
     `on_progress` gets the opponent's name and the deals done.
+    For slow and unreliable agents: with `skip_forced` a user's agent is not asked when only one card is legal, and with
+    on_illegal="replace" a random legal card is played for an illegal one, and `illegal_moves` says how often.
     """
     rules = as_rules(rules)
     lineup = lineup or default_lineup(rules.players)
@@ -56,19 +72,21 @@ def evaluate(
         precision = real_number("precision", precision, 1e-4, 100)
     default_deals = DEFAULT_DEALS if precision is None else MAX_DEALS
     deals = whole_number("deals", default_deals if deals is None else deals, 1, MAX_DEALS)
-    others = [opponents] if isinstance(opponents, str | os.PathLike | Agent) else list(opponents)
+    others = [opponents] if is_agent_like(opponents) or not isinstance(opponents, Iterable) else list(opponents)
     if not others:
         raise HeartsError("Name at least one opponent.")
     contenders = [agent] if compare is None else [agent, compare]
     worker_count(workers)
     for named in (*contenders, *others):  # fail on a bad name before any deal is played
-        load(named, seed)
+        make_agent(named, seed)
 
     results: list[Result] = []
     timing: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
     for opponent in others:
         matches = [
-            Match(contender, opponent, rules, lineup, whole_games, seed, keep_tables=on_episode is not None)
+            Match(
+                contender, opponent, rules, lineup, whole_games, seed, on_episode is not None, skip_forced, on_illegal
+            )
             for contender in contenders
         ]
         tallies, difference = [Tally(rules.players) for _ in matches], Mean()
@@ -78,7 +96,7 @@ def evaluate(
                 tally.add(block)
                 for names, hands in block.episodes:
                     assert on_episode is not None
-                    on_episode(names, [Game.from_table(rules, hand) for hand in hands])
+                    on_episode(names, hands)
             difference.add(played[0].samples["margin"] - played[-1].samples["margin"])
             if on_progress:
                 on_progress(name_of(opponent), watched.count)
@@ -92,11 +110,18 @@ def evaluate(
         if compare is not None:
             other = tallies[1].means["margin"]
             comparison = Comparison(
-                name_of(compare), other.value, other.interval, difference.value, difference.interval
+                name_of(compare),
+                other.value,
+                other.interval,
+                difference.value,
+                difference.interval,
+                versioned_name(compare),
             )
-        results.append(tallies[0].result(name_of(opponent), even_win_rate, comparison))
+        results.append(tallies[0].result(matches[0], even_win_rate, comparison))
         for match, tally in zip(matches, tallies, strict=True):
             for side, named in enumerate((match.agent, match.opponent)):
                 timing[name_of(named)] += tally.seconds[side], tally.moves[side]
     ms_per_move = {name: float(1000 * seconds / moves) for name, (seconds, moves) in timing.items()}
-    return Evaluation(name_of(agent), rules.describe(), episode, lineup, seed, results, ms_per_move)
+    return Evaluation(
+        name_of(agent), rules.describe(), episode, lineup, seed, results, ms_per_move, versioned_name(agent)
+    )

@@ -1,19 +1,18 @@
-"""The figures of an evaluation, and how blocks add up to them."""
+"""The figures of an evaluation and of a ladder, and how blocks add up to them."""
 
 import dataclasses
 import math
-import os
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hearts_agents.arena.behaviour import BEHAVIOURS
-from hearts_agents.arena.duplicate import AGENT, OPPONENT, Block
+from hearts_agents.arena.duplicate import AGENT, OPPONENT, Block, Match
 from hearts_agents.arena.statistics import Interval, Mean
-from hearts_env.files import write_atomically
+from hearts_agents.loading import name_of, versioned_name
+from hearts_agents.provenance import provenance
 from hearts_env.rules import DIRECTIONS
 
 
@@ -43,6 +42,17 @@ class Comparison:
     margin_ci: Interval
     difference: float  # the first agent's margin minus this one's
     difference_ci: Interval
+    agent_version: str = ""
+
+
+@dataclass(frozen=True)
+class IllegalMoves:
+    """The cards that were replaced, and their share of the moves that the side was asked for."""
+
+    count: int
+    rate: float
+    opponent_count: int
+    opponent_rate: float
 
 
 @dataclass(frozen=True)
@@ -60,10 +70,12 @@ class Result:
     opponent_behaviour: dict[str, float]
     games: GameResult | None
     comparison: Comparison | None
+    opponent_version: str = ""  # the name, with the version that it stood for
+    illegal_moves: IllegalMoves | None = None  # with on_illegal="replace"
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class EvaluationFigures:
     agent: str
     rules: str
     episode: str
@@ -71,19 +83,37 @@ class Evaluation:
     seed: int
     results: list[Result]
     ms_per_move: dict[str, float]  # by name; the only figures that the seed does not fix
+    agent_version: str = ""  # the name, with the version that it stood for
+    provenance: dict[str, Any] = dataclasses.field(default_factory=provenance, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
         return plain(dataclasses.asdict(self))
 
-    def write_csv(self, path: str | os.PathLike[str]) -> None:
-        from hearts_agents.arena.reports import as_csv
 
-        write_atomically(Path(path), as_csv(self))
+@dataclass(frozen=True)
+class Rating:
+    agent: str
+    rating: float
+    rating_ci: Interval
+    run: str | None  # for a checkpoint of a run: the run, and the hands it had trained on
+    hands: int | None
+    agent_version: str = ""
 
-    def write_html(self, path: str | os.PathLike[str]) -> None:
-        from hearts_agents.arena.reports import as_html
 
-        write_atomically(Path(path), as_html(self))
+@dataclass(frozen=True)
+class LadderFigures:
+    rules: str
+    lineup: str
+    seed: int
+    deals: int
+    anchor: str  # the agent rated 0
+    ratings: list[Rating]  # strongest first
+    margins: list[list[float]]  # row against column, in that order
+    margin_half_widths: list[list[float]]
+    provenance: dict[str, Any] = dataclasses.field(default_factory=provenance, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(dataclasses.asdict(self))
 
 
 def plain(value: Any) -> Any:
@@ -100,7 +130,7 @@ class Tally:
 
     def __init__(self, players: int) -> None:
         self.means: defaultdict[str, Mean] = defaultdict(Mean)
-        self.seat_hands, self.moves, self.seconds = np.zeros((3, 2))
+        self.seat_hands, self.moves, self.seconds, self.illegal = np.zeros((4, 2))
         self.behaviour = np.zeros((2, len(BEHAVIOURS)))
         self.ranks = np.zeros(players)
 
@@ -112,8 +142,9 @@ class Tally:
         self.ranks += block.ranks
         self.moves += block.moves
         self.seconds += block.seconds
+        self.illegal += block.illegal
 
-    def result(self, opponent: str, even_win_rate: float, comparison: Comparison | None) -> Result:
+    def result(self, match: Match, even_win_rate: float, comparison: Comparison | None) -> Result:
         means, rates = self.means, (self.behaviour / self.seat_hands[:, None]).tolist()
         games = None
         if "win_rate" in means:
@@ -121,7 +152,7 @@ class Tally:
             distribution = (self.ranks / self.ranks.sum()).tolist()
             games = GameResult(wins.value, wins.interval, even_win_rate, rank.value, rank.interval, distribution)
         return Result(
-            opponent=opponent,
+            opponent=name_of(match.opponent),
             deals=means["margin"].count,
             points=means["points"].value,
             opponent_points=means["opponent_points"].value,
@@ -136,4 +167,10 @@ class Tally:
             opponent_behaviour=dict(zip(BEHAVIOURS, rates[OPPONENT], strict=True)),
             games=games,
             comparison=comparison,
+            opponent_version=versioned_name(match.opponent),
+            illegal_moves=self._illegal_moves() if match.on_illegal == "replace" else None,
         )
+
+    def _illegal_moves(self) -> IllegalMoves:
+        counts, rates = self.illegal.astype(int).tolist(), (self.illegal / self.moves).tolist()
+        return IllegalMoves(counts[AGENT], rates[AGENT], counts[OPPONENT], rates[OPPONENT])

@@ -1,52 +1,40 @@
 """A round robin on common deals, with ratings in points per hand."""
 
-import dataclasses
 import itertools
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hearts_agents.arena.duplicate import Match, default_lineup, seatings
 from hearts_agents.arena.evaluation import MAX_DEALS
-from hearts_agents.arena.results import plain
-from hearts_agents.arena.statistics import Interval, Mean
+from hearts_agents.arena.results import LadderFigures, Rating
+from hearts_agents.arena.statistics import Mean
 from hearts_agents.arena.workers import play_blocks
-from hearts_agents.loading import BUILT_IN, AgentLike, checkpoint_path, load, name_of, split_name
+from hearts_agents.loading import (
+    BUILT_IN,
+    AgentLike,
+    checkpoint_path,
+    is_agent_like,
+    is_name,
+    make_agent,
+    name_of,
+    split_name,
+    versioned_name,
+)
 from hearts_env.errors import HeartsError, whole_number
 from hearts_env.rules import RulesLike, as_rules
 
 LADDER_BOTS = ("random", "duck", "heuristic", "shooter", "expert")
 
 
-@dataclass(frozen=True)
-class Rating:
-    agent: str
-    rating: float
-    rating_ci: Interval
-    run: str | None  # for a checkpoint of a run: the run, and the hands it had trained on
-    hands: int | None
-
-
-@dataclass(frozen=True)
-class Ladder:
-    rules: str
-    lineup: str
-    seed: int
-    deals: int
-    anchor: str  # the agent rated 0
-    ratings: list[Rating]  # strongest first
-    margins: list[list[float]]  # row against column, in that order
-    margin_half_widths: list[list[float]]
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain(dataclasses.asdict(self))
+class Ladder(LadderFigures):
+    """What `ladder` measured."""
 
     def write_plot(self, path: str | os.PathLike[str]) -> None:
-        from hearts_agents.arena.plots import ladder_figure, save_figure
+        from hearts_agents.arena.reports.plots import ladder_figure, save_figure
 
         save_figure(ladder_figure(self), Path(path))
 
@@ -92,14 +80,17 @@ def ladder(
     rules, deals, seed = as_rules(rules), whole_number("deals", deals, 1, MAX_DEALS), whole_number("seed", seed, 0)
     lineup = lineup or default_lineup(rules.players)
     seatings(lineup, rules.players)
-    named: list[AgentLike] = [agents] if isinstance(agents, str | os.PathLike) else list(agents)
+    named: list[AgentLike] = [agents] if is_agent_like(agents) else list(agents)
     named.extend(LADDER_BOTS if bots else ())
-    entrants = list(dict.fromkeys(entrant for agent in named for entrant in _entrants(agent)))
+    listed = [entrant for agent in named for entrant in _entrants(agent)]
+    # An object need not be hashable, so it counts by its identity.
+    entrants = list({entrant if is_name(entrant.agent) else id(entrant.agent): entrant for entrant in listed}.values())
     if len(entrants) < 2:
         raise HeartsError("A ladder needs at least two different agents.")
     for entrant in entrants:
-        load(entrant.agent, seed)
+        make_agent(entrant.agent, seed)
     names = [name_of(entrant.agent) for entrant in entrants]
+    versions = [versioned_name(entrant.agent) for entrant in entrants]
     anchor = names.index("expert") if "expert" in names else 0
     # In an uneven lineup, A against B is not the mirror of B against A, so both are played.
     even = lineup == "all" or lineup[0] == lineup[-1]
@@ -125,7 +116,7 @@ def ladder(
         seed,
         deals,
         names[anchor],
-        [Rating(names[a], ratings[a].value, ratings[a].interval, entrants[a].run, entrants[a].hands) for a in order],
+        [Rating(names[a], ratings[a].value, ratings[a].interval, *entrants[a][1:], versions[a]) for a in order],
         [[cells[a][b].value for b in order] for a in order],
         [[cells[a][b].half_width for b in order] for a in order],
     )

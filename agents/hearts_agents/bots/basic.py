@@ -3,13 +3,14 @@
 import numpy as np
 
 from hearts_agents.agent import BatchedAgent, Cards
-from hearts_env.cards import ALL_HEARTS, ALL_SPADES, HIGH_SPADES, LOW_SPADES, POINT_CARDS, QUEEN, RANKS, cards_in
+from hearts_env.cards import ALL_HEARTS, ALL_SPADES, HIGH_SPADES, LOW_SPADES, POINT_CARDS, QUEEN, RANKS
 from hearts_env.engine.intrinsics import count, highest, lowest
 from hearts_env.engine.jit import inlined, kernel
-from hearts_env.engine.rng import Streams, random_card
+from hearts_env.engine.rng import random_card
 from hearts_env.engine.sets import below
-from hearts_env.engine.table import GONE, LED, LEGAL, PASSING, PHASE, PLAYERS, TOP, TRICK, Table, Tables
-from hearts_env.rules import Rules
+from hearts_env.engine.state import GONE, LED, LEGAL, PASSING, PHASE, PLAYERS, TOP, TRICK, State, States
+from hearts_env.seeds import Streams
+from hearts_env.view_batch import ViewBatch
 
 _ALL_TWOS = sum(1 << RANKS * suit for suit in range(4))
 
@@ -36,57 +37,57 @@ def prefer(cards: int, wanted: int) -> int:
 
 
 @kernel
-def _duck(table: Table) -> int:
-    return highest_ranked(table[LEGAL]) if table[PHASE] == PASSING else lowest_ranked(table[LEGAL])
+def _duck(state: State) -> int:
+    return highest_ranked(state[LEGAL]) if state[PHASE] == PASSING else lowest_ranked(state[LEGAL])
 
 
 @kernel
-def _most_dangerous(table: Table, cards: int) -> int:
+def _most_dangerous(state: State, cards: int) -> int:
     if cards & QUEEN:
         return lowest(QUEEN)
-    if cards & HIGH_SPADES and not table[GONE] & QUEEN:
+    if cards & HIGH_SPADES and not state[GONE] & QUEEN:
         return highest(cards)
     return highest_ranked(prefer(cards, ~LOW_SPADES))
 
 
 @kernel
-def _heuristic(table: Table) -> int:
-    legal = table[LEGAL]
-    if table[PHASE] == PASSING:
-        return _most_dangerous(table, legal)
-    if table[LED] == 0:
+def _heuristic(state: State) -> int:
+    legal = state[LEGAL]
+    if state[PHASE] == PASSING:
+        return _most_dangerous(state, legal)
+    if state[LED] == 0:
         return lowest_ranked(prefer(legal, ~(QUEEN | HIGH_SPADES)))
-    if not legal & table[LED]:
-        return _most_dangerous(table, prefer(legal, QUEEN | ALL_HEARTS | HIGH_SPADES))
-    ducks = legal & below(table[TOP])
-    last = count(table[TRICK]) == table[PLAYERS] - 1
+    if not legal & state[LED]:
+        return _most_dangerous(state, prefer(legal, QUEEN | ALL_HEARTS | HIGH_SPADES))
+    ducks = legal & below(state[TOP])
+    last = count(state[TRICK]) == state[PLAYERS] - 1
     if ducks & QUEEN:
         return lowest(QUEEN)
-    if last and not (ducks and table[TRICK] & POINT_CARDS):
+    if last and not (ducks and state[TRICK] & POINT_CARDS):
         return highest(prefer(legal, ~QUEEN))
     if ducks:
         return highest(ducks)
     return (
         highest(legal & LOW_SPADES)
-        if table[LED] == ALL_SPADES and legal & LOW_SPADES
+        if state[LED] == ALL_SPADES and legal & LOW_SPADES
         else lowest(prefer(legal, ~QUEEN))
     )
 
 
 @kernel
-def _random_rows(views: Tables, stream: Streams, cards: Cards) -> None:
+def _random_rows(views: States, stream: Streams, cards: Cards) -> None:
     for row in range(len(views)):
         cards[row] = random_card(stream, 0, views[row, LEGAL])
 
 
 @kernel
-def _duck_rows(views: Tables, cards: Cards) -> None:
+def _duck_rows(views: States, cards: Cards) -> None:
     for row in range(len(views)):
         cards[row] = _duck(views[row])
 
 
 @kernel
-def _heuristic_rows(views: Tables, cards: Cards) -> None:
+def _heuristic_rows(views: States, cards: Cards) -> None:
     for row in range(len(views)):
         cards[row] = _heuristic(views[row])
 
@@ -94,29 +95,29 @@ def _heuristic_rows(views: Tables, cards: Cards) -> None:
 class RandomBot(BatchedAgent):
     """Any legal card."""
 
-    def _choose(self, views: Tables, rules: Rules) -> Cards:
+    def _choose_cards(self, views: ViewBatch) -> Cards:
         cards = np.empty(len(views), np.int64)
-        _random_rows(views, self._stream, cards)
+        _random_rows(views._states, self._stream, cards)
         return cards
 
-    def _preferences(self, view: Table, rules: Rules) -> dict[int, float]:
-        legal = cards_in(int(view[LEGAL]))
+    def _shares(self, view: ViewBatch) -> dict[int, float]:
+        legal = view[0].legal
         return dict.fromkeys(legal, 1 / len(legal))
 
 
 class DuckBot(BatchedAgent):
     """Passes its highest cards and always plays its lowest."""
 
-    def _choose(self, views: Tables, rules: Rules) -> Cards:
+    def _choose_cards(self, views: ViewBatch) -> Cards:
         cards = np.empty(len(views), np.int64)
-        _duck_rows(views, cards)
+        _duck_rows(views._states, cards)
         return cards
 
 
 class HeuristicBot(BatchedAgent):
     """Passes dangerous cards, ducks as high as it can, and dumps points when void. It ignores moon shots."""
 
-    def _choose(self, views: Tables, rules: Rules) -> Cards:
+    def _choose_cards(self, views: ViewBatch) -> Cards:
         cards = np.empty(len(views), np.int64)
-        _heuristic_rows(views, cards)
+        _heuristic_rows(views._states, cards)
         return cards

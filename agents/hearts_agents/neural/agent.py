@@ -6,19 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from hearts_agents.agent import BatchedAgent, Cards, table_on_turn
+from hearts_agents.agent import BatchedAgent, Cards, on_turn
 from hearts_agents.neural.network import Policy, chunks
-from hearts_env.cards import cards_in
-from hearts_env.engine.intrinsics import lowest
-from hearts_env.engine.jit import kernel
-from hearts_env.engine.rng import Streams, random_fraction
-from hearts_env.engine.table import LEGAL, MAX_SEATS, SCORE, Table, Tables
+from hearts_agents.neural.sampling import pick_cards
 from hearts_env.errors import HeartsError, real_number, switch
-from hearts_env.rules import Rules, as_rules
+from hearts_env.rules import Rules
 from hearts_env.view import SeatView
+from hearts_env.view_batch import ViewBatch
 
 _GAME_RULES = ("target_score", "tie", "pass_cycle")
 
@@ -33,22 +29,6 @@ def torch_threads(threads: int) -> Iterator[None]:
     finally:
         if before != threads:
             torch.set_num_threads(before)
-
-
-@kernel
-def pick_cards(views: Tables, logits: NDArray[np.float32], temperature: float, stream: Streams, cards: Cards) -> None:
-    """Sample a legal card from each row's softmax, by the Gumbel trick; at temperature 0, take the best."""
-    for row in range(len(views)):
-        left, best = views[row, LEGAL], -np.inf
-        cards[row] = lowest(left)
-        while left:
-            card = lowest(left)
-            left &= left - 1
-            score = float(logits[row, card])
-            if temperature > 0:
-                score -= temperature * np.log(-np.log(random_fraction(stream, 0)))
-            if score > best:
-                best, cards[row] = score, card
 
 
 class NetworkAgent(BatchedAgent):
@@ -94,33 +74,29 @@ class NetworkAgent(BatchedAgent):
 
     def estimated_points(self, view: SeatView) -> float:
         """The network's own estimate of what this seat will score in the hand."""
-        _, summary = self.evaluate(table_on_turn(view)[None], as_rules(view.rules))
+        _, summary = self.evaluate(on_turn(view))
         with torch.inference_mode():
             return float(self.policy.expected_points(summary))
 
-    def evaluate(self, views: Tables, rules: Rules) -> tuple[Tensor, Tensor]:
+    def evaluate(self, views: ViewBatch) -> tuple[Tensor, Tensor]:
         """The policy's logits and summaries."""
-        self.check_rules(rules)
+        self.check_rules(views.rules)
         if self.blind:
-            views = views.copy()
-            views[:, SCORE : SCORE + MAX_SEATS] = 0
+            views = views.with_scores([0] * views.rules.players)
         # One thread gives the same cards on any core count, and OpenMP's pool would hang in a forked child.
         with torch_threads(1), torch.inference_mode():
-            return self.policy(self.policy.inputs(views))
+            return self.policy.evaluate(views)
 
-    def _choose(self, views: Tables, rules: Rules) -> Cards:
-        self.check_rules(rules)
-        legal = views[:, LEGAL]
-        cards = np.frexp(legal)[1].astype(np.int64) - 1  # right where only one card is legal
-        open_rows = np.flatnonzero(legal & (legal - 1))
+    def _choose_cards(self, views: ViewBatch) -> Cards:
+        self.check_rules(views.rules)
+        legal, open_rows = views.legal, np.flatnonzero(~views.forced)
+        cards = legal.argmax(1)
         for part in chunks(len(open_rows), self.policy):
             rows = open_rows[part]
-            choices, picked = views[rows], np.empty(len(rows), np.int64)
-            pick_cards(choices, self.evaluate(choices, rules)[0].cpu().numpy(), self.temperature, self._stream, picked)
-            cards[rows] = picked
+            logits = self.evaluate(views if len(rows) == len(views) else views[rows])[0].cpu().numpy()
+            cards[rows] = pick_cards(logits, legal[rows], self.temperature, self._stream)
         return cards
 
-    def _preferences(self, view: Table, rules: Rules) -> dict[int, float]:
-        logits = self.evaluate(view[None], rules)[0][0]
-        shares = (logits.double() / (self.temperature or 1.0)).softmax(0).tolist()
-        return {card: shares[card] for card in cards_in(int(view[LEGAL]))}
+    def _shares(self, view: ViewBatch) -> dict[int, float]:
+        shares = (self.evaluate(view)[0][0].double() / (self.temperature or 1.0)).softmax(0).tolist()
+        return {card: shares[card] for card in np.flatnonzero(view.legal).tolist()}

@@ -3,17 +3,18 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from hearts_agents.neural.inputs import NETWORK_OBSERVATIONS
-from hearts_agents.neural.network import BUILT_IN_NETWORKS, NetworkSpec, Policy
+from hearts_agents.importing import is_plugin, warn_of_changes
+from hearts_agents.neural.network import NetworkSpec, Policy
+from hearts_agents.validation import checked_dataclass, described, exactly
 from hearts_env import observations
 from hearts_env.errors import HeartsError, brief
 from hearts_env.files import atomically, read_text
@@ -25,8 +26,33 @@ DESCRIPTION = "checkpoint.json"
 POLICY = "policy.safetensors"
 CHECKPOINTS = "checkpoints"  # the subfolder of a run
 MAX_DESCRIPTION_LENGTH = 1 << 20
-_ENCODINGS = [{"name": name, "version": observations.VERSION} for name in NETWORK_OBSERVATIONS]
 _NETWORK_KEYS = ("players", "sees_scores", "name", "options")
+_Object = Annotated[dict[str, Any], exactly("an object")]
+_Digests = Annotated[dict[str, str], described("an object of checksums")]
+
+
+@checked_dataclass("key of the encoding")
+class _EncodingKey:
+    name: Annotated[str, exactly("the encoding's name")]
+    version: Any
+
+    def __post_init__(self) -> None:
+        known = is_plugin(self.name) or self.name in observations.ENCODINGS
+        if not known or self.version != observations.VERSION:
+            raise HeartsError(
+                f"it needs version {brief(self.version)} of the encoding {brief(self.name)}, and this release has "
+                f"version {observations.VERSION} of {', '.join(observations.ENCODINGS)}."
+            )
+
+
+@checked_dataclass("key")
+class _Description:
+    rules: _Object
+    encoding: _Object
+    network: _Object
+    training: _Object
+    sha256: _Digests
+    modules: _Digests = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -36,6 +62,7 @@ class Checkpoint:
     network: NetworkSpec
     training: dict[str, Any]  # how it was made; the trainer's to define
     digests: dict[str, str]  # SHA-256 of each tensor file
+    modules: dict[str, str] = field(default_factory=dict)  # SHA-256 of each user's module that it was trained with
 
     def tensors(self, name: str) -> dict[str, Tensor]:
         try:
@@ -51,21 +78,22 @@ class Checkpoint:
 
     def policy(self, trust: bool = False) -> Policy:
         """The network with its weights. One of a user's own imports code, so that takes `trust`."""
-        if self.network.name not in BUILT_IN_NETWORKS and not trust:
+        if self.network.plugins and not trust:
             raise HeartsError(
-                f"{self.folder} uses the network {brief(self.network.name)}, and loading it would run that code. "
-                f"If you trust it, name the agent {self.folder}:trust=true."
+                f"{self.folder} uses {' and '.join(map(brief, self.network.plugins))}, and loading it would run that "
+                f"code. If you trust it, name the agent {self.folder}:trust=true."
             )
+        warn_of_changes(self.modules, self.folder)
         weights = self.tensors(POLICY)
         with torch.device("meta"):  # allocates nothing, so the description cannot ask for more than the file holds
-            expected = {name: tensor.shape for name, tensor in Policy(self.network).state_dict().items()}
+            expected = {name: tensor.shape for name, tensor in Policy(self.network, self.rules).state_dict().items()}
         for name in sorted(expected.keys() | weights.keys()):
             if name not in weights or weights[name].shape != expected.get(name):
                 raise HeartsError(f"{self.folder}: the weights {name!r} do not fit the network in {DESCRIPTION}.")
             if not weights[name].isfinite().all():
                 raise HeartsError(f"{self.folder}: the weights {name!r} are not finite.")
         with torch.random.fork_rng(devices=[]):  # leave the user's random state alone
-            policy = Policy(self.network)
+            policy = Policy(self.network, self.rules)
         policy.load_state_dict(weights)
         return policy.eval()
 
@@ -76,6 +104,7 @@ def save_checkpoint(
     rules: Rules,
     training: Mapping[str, Any],
     more_tensors: Mapping[str, Mapping[str, Tensor]] | None = None,
+    modules: Mapping[str, str] | None = None,
 ) -> None:
     """Write a new checkpoint folder, whole or not at all."""
     files = {
@@ -92,7 +121,7 @@ def save_checkpoint(
         "network": {key: getattr(policy.spec, key) for key in _NETWORK_KEYS},
         "training": training,
         "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
-    }
+    } | ({"modules": dict(modules)} if modules else {})
     with atomically(folder) as partial:
         partial.mkdir(parents=True)
         for name, data in (files | {DESCRIPTION: (json.dumps(description, indent=2) + "\n").encode()}).items():
@@ -130,15 +159,12 @@ def _described(folder: Path, description: Any) -> Checkpoint:
             f"the format version is {brief(description.get('version'))}, and this release reads version {VERSION}. "
             "Upgrade hearts-env."
         )
-    for key in ("rules", "encoding", "network", "training", "sha256"):
-        if not isinstance(description.get(key), dict):
-            raise HeartsError(f"{key!r} is missing or is not an object.")
-    if description["encoding"] not in _ENCODINGS:
-        raise HeartsError(f"it needs the encoding {brief(description['encoding'])}, and this release has {_ENCODINGS}.")
-    if sorted(description["network"]) != sorted(_NETWORK_KEYS):
+    # Keys that a user has added are left alone.
+    parts = _Description(**{key.name: description[key.name] for key in fields(_Description) if key.name in description})
+    if sorted(parts.network) != sorted(_NETWORK_KEYS):
         raise HeartsError(f"'network' must have exactly the keys {', '.join(_NETWORK_KEYS)}.")
-    rules = as_rules(description["rules"])
-    network = NetworkSpec(**description["network"], observation=description["encoding"]["name"])
+    rules = as_rules(parts.rules)
+    network = NetworkSpec(**parts.network, observation=_EncodingKey(**parts.encoding).name)
     if rules.players != network.players:
         raise HeartsError(f"its rules are for {rules.players} players, but its network is for {network.players}.")
-    return Checkpoint(folder, rules, network, description["training"], description["sha256"])
+    return Checkpoint(folder, rules, network, parts.training, parts.sha256, parts.modules)

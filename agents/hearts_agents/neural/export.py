@@ -9,16 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hearts_agents.loading import AgentLike, load
+from hearts_agents.loading import AgentLike, make_agent
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.inputs import Inputs, input_sizes
 from hearts_agents.neural.network import ILLEGAL_LOGIT, Policy
 from hearts_env import observations
-from hearts_env.batch import BatchEnv
 from hearts_env.cards import CARDS
+from hearts_env.envs.batch import BatchEnv
 from hearts_env.errors import HeartsError
 from hearts_env.files import write_atomically
-from hearts_env.view import table_of
 
 _TOLERANCE = 1e-3
 _CHECKED_TABLES, _CHECKED_STEPS = 4, 200
@@ -29,23 +28,28 @@ class _Dense(nn.Module):
 
     def __init__(self, policy: Policy) -> None:
         super().__init__()
-        self.network = policy.network
-        self.table_size, self.score_size, self.card_size = input_sizes(policy.spec.players, policy.spec.observation)
+        self.network, self.flat = policy.network, policy.encoding is not None
+        self.sizes: tuple[int, ...] = () if self.flat else input_sizes(policy.spec.players, policy.spec.observation)
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
-        table, scores, cards = observation.split([self.table_size, self.score_size, CARDS * self.card_size], 1)
         index = torch.arange(observation.shape[0] * CARDS)
-        logits, _ = self.network(
-            Inputs(table, scores, cards.reshape(-1, self.card_size), index // CARDS, index % CARDS)
-        )
+        if self.flat:
+            context, scores, cards = observation, observation[:, :0], torch.eye(CARDS)[index % CARDS]
+        else:
+            context, scores, cards = observation.split([*self.sizes[:2], CARDS * self.sizes[2]], 1)
+            cards = cards.reshape(-1, self.sizes[2])
+        returned = self.network(Inputs(context, scores, cards, index // CARDS, index % CARDS))
+        logits = returned[0] if isinstance(returned, tuple | list) else returned
         logits = torch.where(action_mask.float() > 0, logits.view(-1, CARDS), ILLEGAL_LOGIT)
         return logits, logits.argmax(1)
 
 
 def exportable(agent: AgentLike) -> NetworkAgent:
-    loaded = load(agent, 0)
+    loaded = make_agent(agent, 0)
     if not isinstance(loaded, NetworkAgent):
         raise HeartsError(f"{agent} is not a plain network, so it cannot be exported. Name a checkpoint or `champion`.")
+    if loaded.policy.reads_plays:
+        raise HeartsError(f"{agent} reads the plays beside its observation, so it cannot be exported.")
     return loaded
 
 
@@ -58,15 +62,16 @@ def export_onnx(agent: AgentLike, path: Path) -> float:
     except ImportError as error:
         raise HeartsError(f"Exporting needs {error.name}. Install the extra: pip install '.[onnx]'") from error
 
-    batch = BatchEnv(_CHECKED_TABLES, loaded.rules, seed=0, episode="game", observation=loaded.policy.spec.observation)
+    policy = loaded.policy
+    episode, observation = "game" if policy.spec.sees_scores else "hand", policy.encoding or policy.spec.observation
+    batch = BatchEnv(_CHECKED_TABLES, loaded.rules, seed=0, episode=episode, observation=observation)
     step = batch.reset()
     model = _converted(loaded, torch.from_numpy(step.observation), torch.from_numpy(step.action_mask))
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
     worst = 0.0
     for _ in range(_CHECKED_STEPS):
         logits, _ = session.run(None, {"observation": step.observation, "action_mask": step.action_mask})
-        views = np.array([table_of(batch.view(table)) for table in range(_CHECKED_TABLES)])
-        worst = max(worst, float(np.abs(logits - loaded.evaluate(views, loaded.rules)[0].numpy()).max()))
+        worst = max(worst, float(np.abs(logits - loaded.evaluate(batch.views())[0].numpy()).max()))
         step = batch.step(batch.sample_actions())
     if not worst < _TOLERANCE:
         raise HeartsError(

@@ -1,4 +1,4 @@
-"""The look of a card, shared by the review page and the card table."""
+"""The pages: the card table (`play`) and the `review`, over shared cards and styles."""
 
 from pathlib import Path
 

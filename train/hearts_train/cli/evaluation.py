@@ -56,7 +56,7 @@ def eval_command(
     """
     from hearts_agents.arena.evaluation import DEFAULT_DEALS, DEFAULT_OPPONENTS, evaluate
     from hearts_env.records import Record, record_writer
-    from hearts_train.cli.tables import print_evaluation
+    from hearts_train.cli.printing import print_evaluation
 
     check_writable(csv_file, html_file)
     # What a user's agent prints must not end up in the JSON.
@@ -96,7 +96,7 @@ def eval_command(
 def ladder_command(agents: tuple[str, ...], as_json: bool, plot_file: Path | None, **options: Any) -> None:
     """Play a round robin between AGENTS and the bots. A run folder enters all its checkpoints."""
     from hearts_agents.arena.round_robin import ladder
-    from hearts_train.cli.tables import print_ladder
+    from hearts_train.cli.printing import print_ladder
 
     check_writable(plot_file)
     with progress_bar() as progress, contextlib.redirect_stdout(sys.stderr):

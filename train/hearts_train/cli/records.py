@@ -107,7 +107,7 @@ def convert_command(file: Path, out: Path, observation: str, rules: str, force: 
 @_history_rules
 def review_command(file: Path, agent: str, number: int, out: Path | None, samples: int, rules: str) -> None:
     """Write a page that steps through a record, with an agent's opinion of every decision."""
-    from hearts_agents.review import review_page
+    from hearts_agents.web.review import review_page
     from hearts_env.files import write_atomically
 
     out = out or file.with_suffix(".review.html")

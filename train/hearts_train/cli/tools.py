@@ -16,7 +16,7 @@ def play_command(agents: tuple[str, ...], port: int | None, no_browser: bool, da
     """Play against the agents in your browser. AGENTS, such as checkpoints, join the choice of opponents."""
     import webbrowser
 
-    from hearts_agents.table.server import table_server
+    from hearts_agents.web.play.server import table_server
 
     with table_server(agents, port, data) as server:
         address = f"http://127.0.0.1:{server.port}/"

@@ -38,7 +38,7 @@ def _is_first_rank() -> bool:
 
 @contextlib.contextmanager
 def _training_progress(out: Path) -> Iterator["UpdateCallback | None"]:
-    from hearts_train.curves import MARGIN
+    from hearts_train.runs.metrics import MARGIN
 
     if not _is_first_rank():
         yield None
@@ -86,7 +86,7 @@ def train_command(
 ) -> None:
     """Train an agent by self-play, then show its results against the bots."""
     from hearts_train.config import Config, read_settings
-    from hearts_train.run_folder import CONFIG, saved_config
+    from hearts_train.runs.folder import CONFIG, saved_config
 
     if out is None and resume:
         runs = [path.parent for path in RUNS.glob(f"*/{CONFIG}")]
@@ -102,7 +102,7 @@ def train_command(
     )
 
     from hearts_agents import evaluate
-    from hearts_train.cli.tables import print_evaluation
+    from hearts_train.cli.printing import print_evaluation
     from hearts_train.trainer import train
 
     with _training_progress(out) as show:
@@ -134,7 +134,7 @@ def train_command(
 @json_option
 def exploit_command(agent: str, out: Path | None, as_json: bool, **options: Any) -> None:
     """Train a best response to a frozen AGENT: its margin is a lower bound on exploitability."""
-    from hearts_train.cli.tables import print_evaluation
+    from hearts_train.cli.printing import print_evaluation
     from hearts_train.exploiter import exploit
 
     if options["resume"] and out is None:

@@ -5,56 +5,65 @@ from typing import ClassVar
 
 import numpy as np
 
-from hearts_agents.agent import BatchedAgent, Cards
+from hearts_agents.agent import NO_CARD, BatchedAgent, Cards
 from hearts_agents.bots.expert.counting import would_lose_game
-from hearts_agents.bots.expert.moon import NO_CARD, hand_allows_shot, shoot, sole_taker, stop_moon, threat
+from hearts_agents.bots.expert.moon import hand_allows_shot, shoot, sole_taker, stop_moon, threat
 from hearts_agents.bots.expert.passing import choose_pass
 from hearts_agents.bots.expert.playing import choose_discard, choose_follow, choose_lead
 from hearts_agents.bots.expert.tuning import Tuning, Weights
 from hearts_env.cards import HIGH_SPADES, QUEEN, QUEEN_OF_SPADES
 from hearts_env.engine.intrinsics import lowest
 from hearts_env.engine.jit import inlined, kernel
+from hearts_env.engine.moves import move
 from hearts_env.engine.sets import has
-from hearts_env.engine.table import LED, LEGAL, PASSING, PHASE, TOP, Table, Tables
-from hearts_env.rules import Rules
+from hearts_env.engine.state import LED, LEGAL, PASSING, PHASE, TOP, State, States
+from hearts_env.game_batch import GameBatch
+from hearts_env.view_batch import ViewBatch
 
 
 @inlined
-def _can_drop_queen(table: Table) -> bool:
+def _can_drop_queen(state: State) -> bool:
     """K♠ or A♠ is winning the trick, and Q♠ under it would not end a game that we are losing."""
-    under_top_spade = table[LEGAL] & table[LED] & QUEEN != 0 and has(HIGH_SPADES, table[TOP])
-    return under_top_spade and not would_lose_game(table, QUEEN_OF_SPADES)
+    under_top_spade = state[LEGAL] & state[LED] & QUEEN != 0 and has(HIGH_SPADES, state[TOP])
+    return under_top_spade and not would_lose_game(state, QUEEN_OF_SPADES)
 
 
 @kernel
-def choose_card(table: Table, weights: Weights) -> int:
-    """The expert's card. It reads nothing that the seat on turn cannot know, so search runs it on full tables."""
-    legal = table[LEGAL]
+def choose_card(state: State, weights: Weights) -> int:
+    """The expert's card. It reads nothing that the seat on turn cannot know, so it may run on a full state."""
+    legal = state[LEGAL]
     if legal & (legal - 1) == 0:
         return lowest(legal)
-    if _can_drop_queen(table):
+    if _can_drop_queen(state):
         return QUEEN_OF_SPADES
-    card = shoot(table) if hand_allows_shot(table, weights) else NO_CARD
+    card = shoot(state) if hand_allows_shot(state, weights) else NO_CARD
     if card != NO_CARD:
         return card
-    if table[PHASE] == PASSING:
-        return choose_pass(table, weights)
-    shooter = sole_taker(table)
-    level = threat(table, shooter, weights)
-    card = stop_moon(table, shooter) if level >= weights.threat_level else NO_CARD
+    if state[PHASE] == PASSING:
+        return choose_pass(state, weights)
+    shooter = sole_taker(state)
+    level = threat(state, shooter, weights)
+    card = stop_moon(state, shooter) if level >= weights.threat_level else NO_CARD
     if card != NO_CARD:
         return card
-    if table[LED] == 0:
-        return choose_lead(table, weights)
-    if legal & table[LED]:
-        return choose_follow(table, weights)
-    return choose_discard(table, level >= weights.watch_level, weights)
+    if state[LED] == 0:
+        return choose_lead(state, weights)
+    if legal & state[LED]:
+        return choose_follow(state, weights)
+    return choose_discard(state, level >= weights.watch_level, weights)
 
 
 @kernel
-def _expert_rows(views: Tables, weights: Weights, cards: Cards) -> None:
+def _expert_rows(views: States, weights: Weights, cards: Cards) -> None:
     for row in range(len(views)):
         cards[row] = choose_card(views[row], weights[0])
+
+
+@kernel
+def _play_to_the_end(states: States, weights: Weights) -> None:
+    for row in range(len(states)):
+        while states[row, LEGAL]:
+            move(states[row], choose_card(states[row], weights[0]))
 
 
 class ExpertBot(BatchedAgent):
@@ -66,10 +75,14 @@ class ExpertBot(BatchedAgent):
         super().__init__(seed, noise)
         self.weights = self.tuning.record()
 
-    def _choose(self, views: Tables, rules: Rules) -> Cards:
+    def _choose_cards(self, views: ViewBatch) -> Cards:
         cards = np.empty(len(views), np.int64)
-        _expert_rows(views, self.weights, cards)
+        _expert_rows(views._states, self.weights, cards)
         return cards
+
+    def _finish_hands(self, games: GameBatch) -> None:
+        """`play_out` calls this when the bot has every seat."""
+        _play_to_the_end(games._states, self.weights)
 
 
 class ShooterBot(ExpertBot):

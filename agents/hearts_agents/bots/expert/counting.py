@@ -1,46 +1,40 @@
 """What the expert works out by counting cards."""
 
-from hearts_env.cards import JACK, QUEEN
+from hearts_env.cards import QUEEN
 from hearts_env.engine.intrinsics import count
 from hearts_env.engine.jit import inlined, kernel
-from hearts_env.engine.moves import rule, seat_after, unseen
+from hearts_env.engine.moves import seat_after, unseen
 from hearts_env.engine.scoring import trick_points
 from hearts_env.engine.sets import above, below, has
-from hearts_env.engine.table import HAND, JACK_BONUS, PLAYERS, SCORE, TAKEN, TARGET, TRICK, TURN, VOIDS, WINNER, Table
+from hearts_env.engine.state import HAND, PLAYERS, SCORE, TAKEN, TARGET, TRICK, TURN, VOIDS, WINNER, State
 
 
 @inlined
-def own_hand(table: Table) -> int:
-    return table[HAND + table[TURN]]
+def own_hand(state: State) -> int:
+    return state[HAND + state[TURN]]
 
 
 @inlined
-def hidden_cards(table: Table) -> int:
-    return unseen(table, table[TURN])
+def hidden_cards(state: State) -> int:
+    return unseen(state, state[TURN])
 
 
 @inlined
-def still_to_play(table: Table) -> int:
-    return table[PLAYERS] - 1 - count(table[TRICK])
+def still_to_play(state: State) -> int:
+    return state[PLAYERS] - 1 - count(state[TRICK])
 
 
 @inlined
-def queen_is_out(table: Table) -> bool:
-    return hidden_cards(table) & QUEEN != 0
-
-
-@inlined
-def bonus_jack(table: Table) -> int:
-    """J♦ as a set, if it counts."""
-    return JACK if rule(table, JACK_BONUS) else 0
+def queen_is_out(state: State) -> bool:
+    return hidden_cards(state) & QUEEN != 0
 
 
 @kernel
-def voids_to_come(table: Table, suit: int) -> int:
+def voids_to_come(state: State, suit: int) -> int:
     """How many of the players after us have shown out of `suit`."""
     voids = 0
-    for place in range(1, still_to_play(table) + 1):
-        voids += has(table[VOIDS], 4 * seat_after(table, table[TURN], place) + suit)
+    for place in range(1, still_to_play(state) + 1):
+        voids += has(state[VOIDS], 4 * seat_after(state, state[TURN], place) + suit)
     return voids
 
 
@@ -68,34 +62,34 @@ def chance_to_win(hidden: int, card: int, followers: int) -> float:
 
 
 @inlined
-def _running_total(table: Table, seat: int) -> int:
-    return table[SCORE + seat] + trick_points(table, table[TAKEN + seat])
+def _running_total(state: State, seat: int) -> int:
+    return state[SCORE + seat] + trick_points(state, state[TAKEN + seat])
 
 
 @inlined
-def in_a_game(table: Table) -> bool:
+def in_a_game(state: State) -> bool:
     scores = 0
-    for seat in range(table[PLAYERS]):
-        scores |= table[SCORE + seat]
+    for seat in range(state[PLAYERS]):
+        scores |= state[SCORE + seat]
     return scores != 0
 
 
 @kernel
-def game_leader(table: Table) -> int:
+def game_leader(state: State) -> int:
     """The seat with the lowest total; ours if we share it."""
-    leader = table[TURN]
-    for seat in range(table[PLAYERS]):
-        if _running_total(table, seat) < _running_total(table, leader):
+    leader = state[TURN]
+    for seat in range(state[PLAYERS]):
+        if _running_total(state, seat) < _running_total(state, leader):
             leader = seat
     return leader
 
 
 @kernel
-def would_lose_game(table: Table, card: int) -> bool:
+def would_lose_game(state: State, card: int) -> bool:
     """Whether giving `card` to the trick's winner ends a game that we are not leading."""
-    if not in_a_game(table):
+    if not in_a_game(state):
         return False
-    winner = table[WINNER]
-    total = _running_total(table, winner) + trick_points(table, table[TRICK])
-    ends_game = total < table[TARGET] <= total + trick_points(table, 1 << card)
-    return ends_game and game_leader(table) != table[TURN] and game_leader(table) != winner
+    winner = state[WINNER]
+    total = _running_total(state, winner) + trick_points(state, state[TRICK])
+    ends_game = total < state[TARGET] <= total + trick_points(state, 1 << card)
+    return ends_game and game_leader(state) != state[TURN] and game_leader(state) != winner

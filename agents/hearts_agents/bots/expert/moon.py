@@ -1,5 +1,6 @@
 """Shooting the moon, and stopping somebody else's shot."""
 
+from hearts_agents.agent import NO_CARD
 from hearts_agents.bots.basic import highest_ranked, lowest_ranked, prefer
 from hearts_agents.bots.expert.counting import danger, hidden_cards, own_hand, still_to_play
 from hearts_agents.bots.expert.tuning import Weights
@@ -9,13 +10,12 @@ from hearts_env.engine.jit import kernel
 from hearts_env.engine.moves import rule
 from hearts_env.engine.scoring import NOBODY, penalty_points
 from hearts_env.engine.sets import above, below, suit_cards
-from hearts_env.engine.table import (
+from hearts_env.engine.state import (
     GONE,
     LED,
     LEGAL,
     MOON_ADDS,
     MOON_SUBTRACTS,
-    PASS_SIZE,
     PASSED,
     PASSING,
     PHASE,
@@ -26,19 +26,18 @@ from hearts_env.engine.table import (
     TRICK,
     TURN,
     WINNER,
-    Table,
+    State,
 )
-
-NO_CARD = -1
+from hearts_env.rules import PASS_SIZE
 
 
 @kernel
-def sole_taker(table: Table) -> int:
+def sole_taker(state: State) -> int:
     """The seat that has taken every point so far, if there is one."""
-    points = table[GONE] & ~table[TRICK] & POINT_CARDS
-    if points and rule(table, MOON_ADDS | MOON_SUBTRACTS):
-        for seat in range(table[PLAYERS]):
-            if table[TAKEN + seat] & POINT_CARDS == points:
+    points = state[GONE] & ~state[TRICK] & POINT_CARDS
+    if points and rule(state, MOON_ADDS | MOON_SUBTRACTS):
+        for seat in range(state[PLAYERS]):
+            if state[TAKEN + seat] & POINT_CARDS == points:
                 return seat
     return NOBODY
 
@@ -59,17 +58,17 @@ def _losers(held: int, hidden: int, longest_share: float) -> int:
 
 
 @kernel
-def hand_allows_shot(table: Table, weights: Weights) -> bool:
-    mine = table[TAKEN + table[TURN]] & POINT_CARDS
-    if table[GONE] & ~table[TRICK] & POINT_CARDS != mine or not rule(table, MOON_ADDS | MOON_SUBTRACTS):
+def hand_allows_shot(state: State, weights: Weights) -> bool:
+    mine = state[TAKEN + state[TURN]] & POINT_CARDS
+    if state[GONE] & ~state[TRICK] & POINT_CARDS != mine or not rule(state, MOON_ADDS | MOON_SUBTRACTS):
         return False
-    hand, hidden = own_hand(table), hidden_cards(table)
+    hand, hidden = own_hand(state), hidden_cards(state)
     losers = 0.0
     for suit in range(4):
         lost = _losers(hand & suit_cards(suit), hidden & suit_cards(suit), weights.shoot_longest_share)
         losers += lost * (weights.shoot_heart_loser if suit == HEARTS else 1.0)
-    if table[PHASE] == PASSING:  # each pass still to make sheds a loser
-        return losers <= weights.shoot_losers_passing + PASS_SIZE - count(table[PASSED + table[TURN]])
+    if state[PHASE] == PASSING:  # each pass still to make sheds a loser
+        return losers <= weights.shoot_losers_passing + PASS_SIZE - count(state[PASSED + state[TURN]])
     committed = weights.shoot_losers_per_point * penalty_points(mine)
     return losers <= weights.shoot_losers + committed + weights.shoot_losers_per_card * count(hand)
 
@@ -88,16 +87,16 @@ def _weakest(hidden: int, cards: int) -> int:
 
 
 @kernel
-def _lead_for_moon(table: Table) -> int:
+def _lead_for_moon(state: State) -> int:
     """Lose side tricks while no points can fall, then cash winners, hearts last."""
-    hidden, legal = hidden_cards(table), table[LEGAL]
+    hidden, legal = hidden_cards(state), state[LEGAL]
     best, best_score = lowest(legal), -100.0
     for suit in range(4):
         if legal & suit_cards(suit):
             card = highest(legal & suit_cards(suit))
             stoppers = count(hidden & above(card))
             score = -5.0 * stoppers + 0.1 * count(legal & suit_cards(suit)) - (suit == HEARTS)
-            if stoppers and suit != HEARTS and not table[GONE] & POINT_CARDS and count(hidden & suit_cards(suit)) >= 7:
+            if stoppers and suit != HEARTS and not state[GONE] & POINT_CARDS and count(hidden & suit_cards(suit)) >= 7:
                 score = 10.0 - 20.0 * (1 << card == QUEEN)
             if score > best_score:
                 best, best_score = card, score
@@ -105,53 +104,53 @@ def _lead_for_moon(table: Table) -> int:
 
 
 @kernel
-def shoot(table: Table) -> int:
+def shoot(state: State) -> int:
     """The card that keeps a moon shot alive, or NO_CARD if this trick has ended it."""
-    hidden, legal = hidden_cards(table), table[LEGAL]
-    if table[PHASE] == PASSING:
+    hidden, legal = hidden_cards(state), state[LEGAL]
+    if state[PHASE] == PASSING:
         weak_hearts = legal & ALL_HEARTS & below(highest(ALL_HEARTS) - 3)
         return lowest(weak_hearts) if weak_hearts and count(legal & ALL_HEARTS) < 6 else _weakest(hidden, legal)
-    if table[LED] == 0:
-        return _lead_for_moon(table)
-    winners = legal & above(table[TOP])
-    if table[TRICK] & POINT_CARDS:
-        return NO_CARD if not winners else lowest(winners) if still_to_play(table) == 0 else highest(winners)
-    if not legal & table[LED]:
+    if state[LED] == 0:
+        return _lead_for_moon(state)
+    winners = legal & above(state[TOP])
+    if state[TRICK] & POINT_CARDS:
+        return NO_CARD if not winners else lowest(winners) if still_to_play(state) == 0 else highest(winners)
+    if not legal & state[LED]:
         return _weakest(hidden, legal & ~POINT_CARDS) if legal & ~POINT_CARDS else NO_CARD
-    points_may_fall = still_to_play(table) > 0 and count(hidden & table[LED]) < 2 * still_to_play(table) + 1
+    points_may_fall = still_to_play(state) > 0 and count(hidden & state[LED]) < 2 * still_to_play(state) + 1
     return highest(winners) if winners and points_may_fall else lowest(prefer(legal, ~QUEEN))
 
 
 @kernel
-def threat(table: Table, shooter: int, weights: Weights) -> float:
+def threat(state: State, shooter: int, weights: Weights) -> float:
     """How much the sole taker of points looks like shooting."""
-    if shooter == NOBODY or shooter == table[TURN]:
+    if shooter == NOBODY or shooter == state[TURN]:
         return -100.0
-    taken = table[TAKEN + shooter]
-    tricks = count(taken) // table[PLAYERS]
+    taken = state[TAKEN + shooter]
+    tricks = count(taken) // state[PLAYERS]
     return count(taken & ALL_HEARTS) + weights.threat_queen * count(taken & QUEEN) + weights.threat_per_trick * tricks
 
 
 @kernel
-def stop_moon(table: Table, shooter: int) -> int:
+def stop_moon(state: State, shooter: int) -> int:
     """Take a point, hand one to a third player, or save high cards for it. NO_CARD leaves it to normal play."""
-    hidden, legal = hidden_cards(table), table[LEGAL]
+    hidden, legal = hidden_cards(state), state[LEGAL]
     hearts = legal & ALL_HEARTS
-    if table[LED] == 0:
+    if state[LED] == 0:
         return highest(hearts) if hearts and hidden & above(highest(hearts)) == 0 else NO_CARD
-    shooter_beaten = table[PLAYED + shooter] & table[TRICK] != 0 and table[WINNER] != shooter
-    if not legal & table[LED]:
+    shooter_beaten = state[PLAYED + shooter] & state[TRICK] != 0 and state[WINNER] != shooter
+    if not legal & state[LED]:
         if shooter_beaten:
             return highest(prefer(legal & POINT_CARDS, QUEEN)) if legal & POINT_CARDS else NO_CARD
         return lowest_ranked(prefer(legal, ~POINT_CARDS))
-    if shooter_beaten and table[TRICK] & POINT_CARDS:
+    if shooter_beaten and state[TRICK] & POINT_CARDS:
         return NO_CARD
-    winners = legal & above(table[TOP]) & ~QUEEN
-    if table[TRICK] & QUEEN and count(table[TAKEN + shooter] & ALL_HEARTS) < 10:
+    winners = legal & above(state[TOP]) & ~QUEEN
+    if state[TRICK] & QUEEN and count(state[TAKEN + shooter] & ALL_HEARTS) < 10:
         return NO_CARD  # too dear while cheaper chances remain
-    if table[TRICK] & POINT_CARDS and winners:
+    if state[TRICK] & POINT_CARDS and winners:
         return highest(winners)
     spare = legal & ~(1 << highest(legal)) & ~QUEEN
     return (
-        highest_ranked(prefer(spare, below(table[TOP]))) if spare and danger(hidden, highest(legal)) > 0.5 else NO_CARD
+        highest_ranked(prefer(spare, below(state[TOP]))) if spare and danger(hidden, highest(legal)) > 0.5 else NO_CARD
     )

@@ -1,12 +1,13 @@
 """Which cards the expert passes."""
 
-from hearts_agents.bots.expert.counting import bonus_jack
 from hearts_agents.bots.expert.tuning import Weights
 from hearts_env.cards import ALL_DIAMONDS, CLUBS, HEARTS, HIGH_SPADES, JACK, LOW_SPADES, QUEEN, RANKS, SPADES
 from hearts_env.engine.intrinsics import count, highest, lowest
 from hearts_env.engine.jit import kernel
+from hearts_env.engine.scoring import bonus_jack
 from hearts_env.engine.sets import suit_cards
-from hearts_env.engine.table import LEGAL, PASS_SIZE, PASSED, TURN, Table
+from hearts_env.engine.state import LEGAL, PASSED, TURN, State
+from hearts_env.rules import PASS_SIZE
 
 _LOW_RANKS = 0b1111  # two to five
 _JACK_AND_CATCHERS = ALL_DIAMONDS & ~(JACK - 1)
@@ -33,13 +34,13 @@ def _urge_to_pass(held: int, card: int, suit: int, passes_left: int, weights: We
 
 
 @kernel
-def choose_pass(table: Table, weights: Weights) -> int:
-    hand = table[LEGAL]
+def choose_pass(state: State, weights: Weights) -> int:
+    hand = state[LEGAL]
     exposed = unguarded_spades(hand, weights)
     if exposed:
         return lowest(QUEEN) if exposed & QUEEN else highest(exposed)
-    passes_left = PASS_SIZE - count(table[PASSED + table[TURN]])
-    kept = _JACK_AND_CATCHERS if bonus_jack(table) else 0
+    passes_left = PASS_SIZE - count(state[PASSED + state[TURN]])
+    kept = _JACK_AND_CATCHERS if bonus_jack(state) else 0
     best, best_urge = highest(hand), -1000.0
     for suit in range(SPADES):
         held = hand & suit_cards(suit)

@@ -2,7 +2,6 @@
 
 from hearts_agents.bots.basic import prefer
 from hearts_agents.bots.expert.counting import (
-    bonus_jack,
     chance_to_win,
     danger,
     game_leader,
@@ -31,8 +30,9 @@ from hearts_env.cards import (
 from hearts_env.engine.intrinsics import count, highest, lowest
 from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.moves import rule
+from hearts_env.engine.scoring import bonus_jack
 from hearts_env.engine.sets import above, below, has, suit_cards, suit_of
-from hearts_env.engine.table import (
+from hearts_env.engine.state import (
     LED,
     LEGAL,
     PLAY_COUNT,
@@ -42,7 +42,7 @@ from hearts_env.engine.table import (
     TRICK,
     TURN,
     WINNER,
-    Table,
+    State,
 )
 
 _NEVER = -1000.0
@@ -50,16 +50,16 @@ _DUMP_ON_LEADER = 6.0
 
 
 @inlined
-def _jack_catchers(table: Table) -> int:
+def _jack_catchers(state: State) -> int:
     """While J♦ counts and is unplayed: the jack, and the diamonds that can take it."""
-    jack = bonus_jack(table) & (hidden_cards(table) | own_hand(table))
+    jack = bonus_jack(state) & (hidden_cards(state) | own_hand(state))
     return jack | above(JACK_OF_DIAMONDS) if jack else 0
 
 
 @kernel
-def _spade_lead_appeal(table: Table, card: int, weights: Weights) -> float:
+def _spade_lead_appeal(state: State, card: int, weights: Weights) -> float:
     """Flush the queen with low spades, unless they are guarding our own high ones."""
-    hand, hidden = own_hand(table), hidden_cards(table)
+    hand, hidden = own_hand(state), hidden_cards(state)
     if card == QUEEN_OF_SPADES:
         return 50.0 if hidden & HIGH_SPADES and not hidden & LOW_SPADES else _NEVER
     if hand & QUEEN:
@@ -72,12 +72,12 @@ def _spade_lead_appeal(table: Table, card: int, weights: Weights) -> float:
 
 
 @kernel
-def choose_lead(table: Table, weights: Weights) -> int:
-    legal, hand, hidden = table[LEGAL], own_hand(table), hidden_cards(table)
-    if legal & bonus_jack(table) and not hidden & above(JACK_OF_DIAMONDS):
+def choose_lead(state: State, weights: Weights) -> int:
+    legal, hand, hidden = state[LEGAL], own_hand(state), hidden_cards(state)
+    if legal & bonus_jack(state) and not hidden & above(JACK_OF_DIAMONDS):
         return JACK_OF_DIAMONDS  # nobody can take it from us
-    legal = prefer(legal, ~_jack_catchers(table))
-    queen_out = queen_is_out(table)
+    legal = prefer(legal, ~_jack_catchers(state))
+    queen_out = queen_is_out(state)
     best, best_appeal = lowest(legal), 2 * _NEVER
     for suit in range(4):
         held, out = legal & suit_cards(suit), count(hidden & suit_cards(suit))
@@ -87,8 +87,8 @@ def choose_lead(table: Table, weights: Weights) -> int:
             held = prefer(held, ~QUEEN)
         elif suit == SPADES:
             held = QUEEN
-        card, voids = lowest(held), voids_to_come(table, suit)
-        risk = chance_to_win(hidden, card, min(out, table[PLAYERS] - 1 - voids))
+        card, voids = lowest(held), voids_to_come(state, suit)
+        risk = chance_to_win(hidden, card, min(out, state[PLAYERS] - 1 - voids))
         appeal = (
             weights.lead_per_suit_card * count(held) + weights.lead_per_void * voids + weights.lead_per_unseen * out
         )
@@ -103,7 +103,7 @@ def choose_lead(table: Table, weights: Weights) -> int:
         if suit == SPADES:
             if queen_out and held & LOW_SPADES:
                 card = highest(held & LOW_SPADES)
-            appeal += _spade_lead_appeal(table, card, weights)
+            appeal += _spade_lead_appeal(state, card, weights)
         else:
             appeal += weights.lead_heart * (suit == HEARTS)
             appeal += weights.lead_short_with_queen * (hand & (QUEEN | HIGH_SPADES * queen_out) != 0) / count(held)
@@ -113,60 +113,60 @@ def choose_lead(table: Table, weights: Weights) -> int:
 
 
 @kernel
-def _trick_looks_clean(table: Table, weights: Weights) -> bool:
+def _trick_looks_clean(state: State, weights: Weights) -> bool:
     """Whether we can win this trick and expect no points in it."""
-    if table[TRICK] & POINT_CARDS:
+    if state[TRICK] & POINT_CARDS:
         return False
-    to_come = still_to_play(table)
-    if to_come == 0 or (table[PLAY_COUNT] < table[PLAYERS] and not rule(table, POINTS_ON_FIRST_TRICK)):
+    to_come = still_to_play(state)
+    if to_come == 0 or (state[PLAY_COUNT] < state[PLAYERS] and not rule(state, POINTS_ON_FIRST_TRICK)):
         return True
-    if voids_to_come(table, suit_of(table[TOP])):
+    if voids_to_come(state, suit_of(state[TOP])):
         return False
-    per_player = weights.shed_unseen if queen_is_out(table) and table[LED] != ALL_SPADES else weights.shed_unseen_safe
-    return count(hidden_cards(table) & table[LED]) >= per_player * (1 + to_come) / 2 + 2
+    per_player = weights.shed_unseen if queen_is_out(state) and state[LED] != ALL_SPADES else weights.shed_unseen_safe
+    return count(hidden_cards(state) & state[LED]) >= per_player * (1 + to_come) / 2 + 2
 
 
 @kernel
-def _chase_jack(table: Table, legal: int) -> int:
+def _chase_jack(state: State, legal: int) -> int:
     """The cards that win J♦ in this trick, or give us the best chance to."""
-    jack, winners = bonus_jack(table), legal & above(table[TOP])
-    if not jack or table[TRICK] & QUEEN:
+    jack, winners = bonus_jack(state), legal & above(state[TOP])
+    if not jack or state[TRICK] & QUEEN:
         return 0
-    if table[TRICK] & jack:
+    if state[TRICK] & jack:
         return winners
-    safe = still_to_play(table) == 0 or not hidden_cards(table) & above(JACK_OF_DIAMONDS)
+    safe = still_to_play(state) == 0 or not hidden_cards(state) & above(JACK_OF_DIAMONDS)
     return winners & jack if safe else 0
 
 
 @kernel
-def choose_follow(table: Table, weights: Weights) -> int:
-    legal, hidden, to_come = table[LEGAL], hidden_cards(table), still_to_play(table)
-    catchers = _chase_jack(table, legal)
+def choose_follow(state: State, weights: Weights) -> int:
+    legal, hidden, to_come = state[LEGAL], hidden_cards(state), still_to_play(state)
+    catchers = _chase_jack(state, legal)
     if catchers:
         return highest(catchers)
     legal = prefer(legal, ~QUEEN)  # choose_card has already dropped her if she could go
-    if table[LED] == ALL_DIAMONDS and (legal & below(table[TOP]) & ~_jack_catchers(table) or not table[TRICK] & QUEEN):
-        legal = prefer(prefer(legal, ~bonus_jack(table)), ~_jack_catchers(table))
-    if to_come and queen_is_out(table):
-        legal = prefer(legal, ~(HIGH_SPADES & above(table[TOP])))
-    ducks = legal & below(table[TOP])
-    if _trick_looks_clean(table, weights):
-        top_spade = has(HIGH_SPADES, highest(legal)) and queen_is_out(table)
+    if state[LED] == ALL_DIAMONDS and (legal & below(state[TOP]) & ~_jack_catchers(state) or not state[TRICK] & QUEEN):
+        legal = prefer(prefer(legal, ~bonus_jack(state)), ~_jack_catchers(state))
+    if to_come and queen_is_out(state):
+        legal = prefer(legal, ~(HIGH_SPADES & above(state[TOP])))
+    ducks = legal & below(state[TOP])
+    if _trick_looks_clean(state, weights):
+        top_spade = has(HIGH_SPADES, highest(legal)) and queen_is_out(state)
         if top_spade or danger(hidden, highest(legal)) > weights.shed_danger:
             return highest(legal)  # shed a high card while it is free
     if ducks:
         return highest(ducks)
-    followers = min(count(hidden & table[LED]), to_come - voids_to_come(table, suit_of(table[TOP])))
-    if followers and queen_is_out(table) and legal & LOW_SPADES:
+    followers = min(count(hidden & state[LED]), to_come - voids_to_come(state, suit_of(state[TOP])))
+    if followers and queen_is_out(state) and legal & LOW_SPADES:
         return highest(legal & LOW_SPADES)
-    hope = (1.0 - chance_to_win(hidden, lowest(legal), table[PLAYERS] - 1)) * (followers > 0)
+    hope = (1.0 - chance_to_win(hidden, lowest(legal), state[PLAYERS] - 1)) * (followers > 0)
     return lowest(legal) if hope > weights.overtake_hope else highest(legal)
 
 
 @kernel
-def _urge_to_discard(table: Table, held: int, suit: int, weights: Weights) -> float:
+def _urge_to_discard(state: State, held: int, suit: int, weights: Weights) -> float:
     """For the highest card of `held`: the more tricks it could be made to win, the sooner it goes."""
-    hand, hidden, card = own_hand(table), hidden_cards(table), highest(held)
+    hand, hidden, card = own_hand(state), hidden_cards(state), highest(held)
     out = hidden & suit_cards(suit)
     low_guards = count(held & ((1 << lowest(out & (out - 1))) - 1)) if out & (out - 1) else 0
     urge = weights.discard_danger * danger(hidden, card) + weights.discard_suit_floor * danger(hidden, lowest(held))
@@ -176,36 +176,36 @@ def _urge_to_discard(table: Table, held: int, suit: int, weights: Weights) -> fl
         urge += weights.discard_top_spade + weights.discard_top_spade_guard * count(hand & LOW_SPADES)
     elif suit == SPADES and (hidden | hand) & QUEEN:
         urge += weights.discard_spade_guard
-    if suit == HEARTS and in_a_game(table) and table[WINNER] == game_leader(table):
+    if suit == HEARTS and in_a_game(state) and state[WINNER] == game_leader(state):
         urge += _DUMP_ON_LEADER
     return urge
 
 
 @kernel
-def _queen_waits_for_leader(table: Table) -> bool:
+def _queen_waits_for_leader(state: State) -> bool:
     """In a game, a well-guarded Q♠ is saved for whoever is winning."""
-    if not in_a_game(table) or count(own_hand(table) & LOW_SPADES) < max(
-        3, count(hidden_cards(table) & ALL_SPADES) - 1
+    if not in_a_game(state) or count(own_hand(state) & LOW_SPADES) < max(
+        3, count(hidden_cards(state) & ALL_SPADES) - 1
     ):
         return False
-    return game_leader(table) != table[TURN] and game_leader(table) != table[WINNER] and count(own_hand(table)) > 7
+    return game_leader(state) != state[TURN] and game_leader(state) != state[WINNER] and count(own_hand(state)) > 7
 
 
 @kernel
-def choose_discard(table: Table, keep_stopper: bool, weights: Weights) -> int:
-    legal = table[LEGAL]
-    if legal & QUEEN and not would_lose_game(table, QUEEN_OF_SPADES) and not _queen_waits_for_leader(table):
+def choose_discard(state: State, keep_stopper: bool, weights: Weights) -> int:
+    legal = state[LEGAL]
+    if legal & QUEEN and not would_lose_game(state, QUEEN_OF_SPADES) and not _queen_waits_for_leader(state):
         return QUEEN_OF_SPADES
-    legal = prefer(prefer(prefer(legal, ~bonus_jack(table)), ~QUEEN), ~_jack_catchers(table))
+    legal = prefer(prefer(prefer(legal, ~bonus_jack(state)), ~QUEEN), ~_jack_catchers(state))
     hearts = legal & ALL_HEARTS
-    if hearts and would_lose_game(table, lowest(hearts)):
+    if hearts and would_lose_game(state, lowest(hearts)):
         legal = prefer(legal, ~ALL_HEARTS)
     elif hearts and keep_stopper:
         legal = prefer(legal, ~(1 << highest(hearts)))
     best, best_urge = lowest(legal), _NEVER
     for suit in range(4):
         held = legal & suit_cards(suit)
-        urge = _urge_to_discard(table, held, suit, weights) if held else _NEVER
+        urge = _urge_to_discard(state, held, suit, weights) if held else _NEVER
         if urge > best_urge:
             best, best_urge = highest(held), urge
     return best

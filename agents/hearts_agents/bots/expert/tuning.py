@@ -1,6 +1,5 @@
 """The expert's thresholds and weights. `benchmarks/tune_expert.py` finds them by self-play."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,5 +62,5 @@ class Tuning:
     watch_level: float = 6.0  # from here on, keep the best heart as a stopper
 
     def record(self) -> np.ndarray[Any, np.dtype[np.void]]:
-        fields = dataclasses.asdict(self)
+        fields = vars(self)
         return np.array([tuple(fields.values())], np.dtype([(name, np.float64) for name in fields], align=True))

@@ -1,0 +1,18 @@
+"""Playing single hands or whole games to their end."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hearts_agents.play_out import Seating, play_out
+from hearts_env.game_batch import GameBatch
+from hearts_env.rows import Rows
+
+
+def play_episodes(games: GameBatch, seating: Seating, whole_games: bool) -> Iterator[tuple[Rows, GameBatch]]:
+    """After each hand, yield the rows that played it and a copy of their games."""
+    while len(rows := np.flatnonzero(~games.hand_over)):
+        play_out(games, seating)
+        yield rows, games[rows]
+        if whole_games:
+            games.next_hand()

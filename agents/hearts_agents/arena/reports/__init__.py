@@ -1,0 +1,1 @@
+"""Drawing what the arena measured: text, CSV, HTML and plots."""

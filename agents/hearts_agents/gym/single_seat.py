@@ -1,0 +1,178 @@
+"""Games in which one seat is the learner's and a pool of agents plays the rest."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import DTypeLike, NDArray
+
+from hearts_agents.agent import BatchedAgent, Cards
+from hearts_agents.loading import AgentLike, is_agent_like, make_agent, name_of
+from hearts_agents.play_out import OPEN, Seating, play_out
+from hearts_env.cards import CARDS
+from hearts_env.encoding import Encoding
+from hearts_env.envs.illegal_moves import IllegalMoves
+from hearts_env.envs.reset_options import ResetOptions
+from hearts_env.envs.rewards import Reward, RewardFunction
+from hearts_env.errors import HeartsError, real_number, switch, whole_number
+from hearts_env.game_batch import GameBatch
+from hearts_env.rows import Rows
+from hearts_env.rules import RulesLike, as_rules
+from hearts_env.view_batch import Encoder
+
+# One agent, a list of them, or weights for them as a dict or as (agent, weight) pairs.
+Opponents: TypeAlias = AgentLike | Sequence[AgentLike | tuple[AgentLike, float]] | Mapping[Any, float]
+
+
+class SingleSeatGames:
+    """Between calls, every game is either at the learner's turn or at the end of its episode."""
+
+    def __init__(
+        self,
+        size: int,
+        opponents: Opponents = "heuristic",
+        seat: int | str = "random",
+        rules: RulesLike = "standard",
+        episode: str = "hand",
+        reward: str | RewardFunction = "penalty",
+        observation: str | Encoder = "compact",
+        on_illegal: str = "forfeit",
+        flat: bool = False,
+        dtype: DTypeLike = "float32",
+    ) -> None:
+        self.size, self.rules, self.flat, self.episode = size, as_rules(rules), switch("flat", flat), episode
+        players = self.rules.players
+        self.fixed_seat = None if seat == "random" else whole_number("seat, unless 'random',", seat, 0, players - 1)
+        self.encoding = Encoding(observation, self.rules, dtype)
+        self.reward, self._illegal_moves = Reward(self.rules, episode, reward), IllegalMoves(on_illegal, size)
+        self.games: GameBatch | None = None
+        self.seats = np.zeros(size, np.int64)
+        self.done, self.truncated = np.zeros((2, size), bool)
+        self.scores, self.hand_points = np.zeros((2, size, players), np.int64)
+        self._rewards = np.zeros(size)
+        self._paid = np.zeros(size)  # to the learner, for the tricks of the hand in progress
+        self._given = ResetOptions()
+        self._rng = np.random.default_rng()
+        self.set_opponents(opponents)
+
+    def observation_space(self) -> spaces.Space[Any]:
+        if self.flat:
+            return self.encoding.space()
+        return spaces.Dict(observation=self.encoding.space(), action_mask=spaces.Box(0, 1, (CARDS,), np.int8))
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        listed: Any = (
+            [opponents] if is_agent_like(opponents) or not isinstance(opponents, Mapping | Sequence) else opponents
+        )
+        entries = list(listed.items()) if isinstance(listed, Mapping) else list(listed)
+        pairs = [entry if isinstance(entry, tuple | list) and len(entry) == 2 else (entry, 1.0) for entry in entries]
+        weights = np.array([real_number("An opponent's weight", weight, 0, 1e12) for _, weight in pairs])
+        if not weights.sum() > 0:
+            raise HeartsError("The pool needs at least one opponent with a weight above 0.")
+        agents = [make_agent(named, self._next_seed()) for named, _ in pairs]
+        self._named, self._shares = [named for named, _ in pairs], weights / weights.sum()
+        self._seat_pool(agents)
+        self._draw_opponents(np.arange(self.size))
+
+    def start(self, seed: int | None, given: ResetOptions | None = None) -> None:
+        """Deal new episodes in all games, and let the opponents play up to the learner's turn."""
+        self._given = given = given or ResetOptions()
+        arranged: dict[str, Any] = {"pass_direction": given.pass_direction, "scores": given.scores}
+        arranged["deals"] = [given.deal(0)] * self.size if given.deals else None
+        if seed is None and self.games is not None:
+            self.games.restart(None, self.episode, **arranged)
+        else:
+            positions = 0 if self.reward.whole_games else np.arange(self.size)
+            self.games = GameBatch(self.size, self.rules, seed, cycle_position=positions, **arranged)
+            self._rng = np.random.default_rng(seed)
+            self._reseed_pool()
+        self._begin(np.arange(self.size))
+
+    def restart(self, rows: Rows) -> None:
+        self.dealt().restart(rows, self.episode)
+        self._begin(rows)
+
+    def step(self, cards: Cards) -> NDArray[np.float64]:
+        """Play the learner's card wherever an episode is on, then the opponents'. Returns the learner's rewards."""
+        games = self.dealt()
+        forfeited = self._illegal_moves.forfeited_rows(games, cards)
+        self._rewards = np.zeros(self.size)
+        for row in forfeited:
+            self._rewards[row], self.done[row] = self.reward.forfeit(games.game(row))[self.seats[row]], True
+            games.abandon([row])
+        games.play(cards)
+        if len(ended := np.flatnonzero(games.hand_over & ~self.done)):
+            self._seating.end_hands(games, ended)
+            self._end_hands(ended)
+        play_out(games, self._seating, on_hand_end=self._end_hands)
+        if self.reward.pays_tricks:
+            paid = np.where(self.done, self._paid, self.reward.so_far(games)[np.arange(self.size), self.seats])
+            self._rewards += paid - self._paid
+            self._paid = paid
+        return self._rewards
+
+    def observe(self, rows: Rows | None = None) -> tuple[Any, dict[str, Any]]:
+        """The learner's observations and infos, in fresh arrays."""
+        games, part = (self.dealt(), slice(None)) if rows is None else (self.dealt()[rows], rows)
+        features, masks = self.encoding.observe(games, self.seats[part])
+        info: dict[str, NDArray[Any]] = {
+            "action_mask": masks,
+            "seat": self.seats[part],
+            "hand_points": self.hand_points[part],
+            "scores": self.scores[part],
+        }
+        observation = features if self.flat else {"observation": features, "action_mask": masks}
+        return observation, {key: value.copy() for key, value in info.items()}
+
+    def dealt(self) -> GameBatch:
+        if self.games is None:
+            raise HeartsError("Call reset() first.")
+        return self.games
+
+    def _next_seed(self) -> int:
+        return int(self._rng.integers(2**32))
+
+    def _seat_pool(self, agents: list[Any]) -> None:
+        nobody = np.full((self.size, self.rules.players), OPEN)
+        self._seating = Seating(agents, nobody, names=list(map(name_of, self._named)))
+
+    def _reseed_pool(self) -> None:
+        agents = [player.agent for player in self._seating.players]
+        for index, agent in enumerate(agents):
+            if isinstance(agent, BatchedAgent):
+                agent.reseed(self._next_seed())
+            else:
+                agents[index] = make_agent(self._named[index], self._next_seed())
+        self._seat_pool(agents)
+
+    def _begin(self, rows: Rows) -> None:
+        self.done[rows] = self.truncated[rows] = False
+        self.scores[rows], self.hand_points[rows], self._paid[rows] = self._given.scores or 0, 0, 0
+        random_seats = self._rng.integers(self.rules.players, size=len(rows))
+        self.seats[rows] = random_seats if self.fixed_seat is None else self.fixed_seat
+        self._draw_opponents(rows)
+        play_out(self.dealt(), self._seating)
+
+    def _draw_opponents(self, rows: Rows) -> None:
+        drawn = self._rng.choice(len(self._shares), (len(rows), self.rules.players), p=self._shares)
+        drawn[np.arange(len(rows)), self.seats[rows]] = OPEN
+        self._seating.reseat(rows, drawn)
+
+    def _end_hands(self, rows: Rows) -> None:
+        games = self.dealt()
+        finished = games[rows]
+        self.hand_points[rows], self.scores[rows] = finished.hand_points, finished.scores
+        self._rewards[rows] += self.reward.of_hands(finished)[np.arange(len(rows)), self.seats[rows]] - self._paid[rows]
+        self._paid[rows] = 0
+        if not self.reward.whole_games:
+            self.done[rows] = True
+            return
+        self.done[rows], self.truncated[rows] = finished.over, finished.over & ~finished.winners.any(1)
+        later = [self._given.deal(number + 1) for number in games.hand_number.tolist()] if self._given.deals else None
+        games.next_hand(rows, deals=later)
+
+
+def row_of(batched: Any, row: int) -> Any:
+    """One game's part of an observation or an info."""
+    return {key: value[row] for key, value in batched.items()} if isinstance(batched, dict) else batched[row]

@@ -1,0 +1,242 @@
+"""The PettingZoo AEC environment."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
+
+from hearts_env.cards import CARDS, card_number
+from hearts_env.deals import arrange
+from hearts_env.encoding import Encoding
+from hearts_env.engine import fields
+from hearts_env.engine.dealing import next_episode, next_hand
+from hearts_env.engine.state import State
+from hearts_env.envs.illegal_moves import IllegalMoves
+from hearts_env.envs.reset_options import ResetOptions
+from hearts_env.envs.rewards import HAND_GOES_ON, TRICK_PAID, Reward, RewardFunction, move_and_pay
+from hearts_env.errors import HeartsError, unknown
+from hearts_env.game import Game, first_state
+from hearts_env.observations.layout import size_of, slices_of
+from hearts_env.observations.plain import state_shapes, write_state
+from hearts_env.observations.writers import action_mask
+from hearts_env.rendering.modes import RENDER_MODES, Renderer
+from hearts_env.rules import RulesLike, as_rules
+from hearts_env.view import SeatView
+from hearts_env.view_batch import Encoder
+
+Observation = dict[str, NDArray[Any]]
+
+
+class HeartsEnv(AECEnv):  # type: ignore[misc]
+    """Hearts, one card per step. docs/env.md describes the spaces, rewards and options."""
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "hearts_v0",
+        "render_modes": list(RENDER_MODES),
+        "is_parallelizable": False,
+        "render_fps": 2,
+    }
+
+    def __init__(
+        self,
+        rules: RulesLike = "standard",
+        episode: str = "hand",
+        reward: str | RewardFunction = "penalty",
+        observation: str | Encoder = "compact",
+        on_illegal: str = "raise",
+        render_mode: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.rules = as_rules(rules)
+        self.encoding = Encoding(observation, self.rules)
+        self.render_mode = render_mode
+        self._renderer = Renderer(render_mode)
+        self._reward = Reward(self.rules, episode, reward)
+        self._illegal_moves = IllegalMoves(on_illegal)
+        self._state: State | None = None
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.action_spaces = {agent: spaces.Discrete(CARDS) for agent in self.possible_agents}
+        self.observation_spaces = {
+            agent: spaces.Dict(observation=self.encoding.space(), action_mask=spaces.Box(0, 1, (CARDS,), np.int8))
+            for agent in self.possible_agents
+        }
+        self.state_slices = slices_of(state_shapes(self.rules))
+        self.state_space = spaces.Box(0, 1, (size_of(state_shapes(self.rules)),), np.float32)
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        given = ResetOptions.read(options, self.rules, self._reward.whole_games)
+        if seed is not None or self._state is None:
+            state = first_state(self.rules, seed)
+        else:
+            state = self._state.copy()
+            next_episode(state, self._reward.whole_games)
+        arrange(state, self.rules, given.deal(0), given.pass_direction, given.scores)
+        self._state, self._given = state, given
+        self._over = self._rewards_pending = False
+        self._payments = np.zeros(self.rules.players)
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self._skip_agent_selection = None
+        self._publish(np.zeros(self.rules.players, np.int64), fields.scores(state, self.rules.players))
+        self._give_turn(state)
+
+    def observe(self, agent: str) -> Observation:
+        state, seat = self._dealt(), self._seat(agent)
+        return {"observation": self.encoding._of_state(state, seat), "action_mask": action_mask(state, seat)}
+
+    def view(self, agent: str) -> SeatView:
+        return self._game().view(self._seat(agent))
+
+    def state(self) -> NDArray[np.float32]:
+        out = np.empty(self.state_space.shape, np.float32)
+        write_state(self._dealt(), out)
+        return out
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game, hidden cards included: for display and analysis, never for an agent."""
+        return self._game().clone()
+
+    def step(self, action: Any) -> None:
+        state = self._dealt()
+        if self._over:
+            if not self.agents:
+                raise HeartsError("The episode is over: call reset().")
+            self._was_dead_step(action)
+            return
+        card = action if type(action) is int and 0 <= action < CARDS else card_number(action)
+        if not fields.legal_set(state) >> card & 1:
+            self._refuse(state, card)
+            return
+        agent, reward = self.agent_selection, self._reward
+        self._cumulative_rewards[agent] = 0.0
+        if self._rewards_pending:
+            self.rewards, self._rewards_pending = dict.fromkeys(self.agents, 0.0), False
+        status = move_and_pay(state, card, reward.kind, reward.whole_games, self._payments)
+        if status < HAND_GOES_ON:
+            self._finish_hand(state)
+        else:
+            self.infos[agent] = {**self.infos[agent], "action_mask": np.zeros(CARDS, np.int8)}
+            if status == TRICK_PAID:
+                self._pay(self._payments)
+        self._give_turn(state)
+
+    def render(self, mode: str | None = None) -> str | NDArray[np.uint8] | None:
+        """Show all hands. `mode` overrides `render_mode`, as some libraries pass one."""
+        return (self._renderer if mode is None else Renderer(mode))(self._game())
+
+    def close(self) -> None:
+        """There is nothing to release: "human" rendering prints."""
+
+    def _repr_png_(self) -> bytes | None:
+        return None if self._state is None else self._game()._repr_png_()
+
+    def _dealt(self) -> State:
+        if self._state is None:
+            raise HeartsError("Call reset() first.")
+        return self._state
+
+    def _game(self) -> Game:
+        return Game._around(self.rules, self._dealt())
+
+    def _seat(self, agent: str) -> int:
+        if agent not in self._seats:
+            raise unknown("agent", agent, self.possible_agents)
+        return self._seats[agent]
+
+    def _give_turn(self, state: State) -> None:
+        seat = fields.seat_on_turn(state)
+        self.agent_selection = agent = self.possible_agents[seat]
+        self.infos[agent] = {**self.infos[agent], "action_mask": action_mask(state, seat)}
+        if self.render_mode == "human":
+            self.render()
+
+    def _publish(self, points: NDArray[np.int64], scores: NDArray[np.int64]) -> None:
+        self.infos: dict[str, dict[str, NDArray[Any]]] = {
+            agent: {"action_mask": np.zeros(CARDS, np.int8), "hand_points": points.copy(), "scores": scores.copy()}
+            for agent in self.agents
+        }
+
+    def _pay(self, payments: NDArray[np.float64]) -> None:
+        self.rewards = dict(zip(self.agents, payments.tolist(), strict=True))
+        self._rewards_pending = True
+        self._accumulate_rewards()
+        self._payments.fill(0)
+
+    def _finish_hand(self, state: State) -> None:
+        game, reward = self._game(), self._reward
+        points = np.array(game.hand_points, np.int64)
+        scores = fields.scores(state, self.rules.players) + points
+        done = not reward.whole_games or game.over
+        if reward.custom:
+            self._payments[:] = reward.call_custom(points[None], scores[None], np.array([done]))[0]
+        self._pay(self._payments)
+        self._publish(points, scores)
+        if done:
+            self._end(truncated=reward.whole_games and not game.winners)
+        else:
+            next_hand(state)
+            arrange(state, self.rules, self._given.deal(game.hand_number), None, None)
+
+    def _end(self, truncated: bool) -> None:
+        self._over = True
+        self.terminations = dict.fromkeys(self.agents, not truncated)
+        self.truncations = dict.fromkeys(self.agents, truncated)
+
+    def _refuse(self, state: State, card: int) -> None:
+        self._illegal_moves.object_to(self._game(), card)
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        self._pay(self._reward.forfeit(self._game()))
+        self._end(truncated=False)
+        fields.legal(state)[()] = 0
+        self._give_turn(state)
+
+
+class _OrderEnforced(OrderEnforcingWrapper):  # type: ignore[misc]
+    """PettingZoo's wrapper, with the loop's attributes forwarded directly: its __getattr__ costs more than a step."""
+
+    @property
+    def agents(self) -> list[str]:
+        return self.env.agents
+
+    @property
+    def agent_selection(self) -> str:
+        return self.env.agent_selection
+
+    def last(self, observe: bool = True) -> Any:
+        return self.env.last(observe) if self._has_reset else super().last(observe)
+
+    def render(self, mode: str | None = None) -> Any:
+        return super().render() if mode is None else self.env.render(mode)
+
+    def _repr_png_(self) -> bytes | None:
+        return self.env._repr_png_()
+
+    def __str__(self) -> str:
+        return str(self.env)
+
+
+def env(
+    rules: RulesLike = "standard",
+    episode: str = "hand",
+    reward: str | RewardFunction = "penalty",
+    observation: str | Encoder = "compact",
+    on_illegal: str = "raise",
+    render_mode: str | None = None,
+) -> AECEnv:
+    """The AEC env, wrapped so that calls out of order are caught."""
+    return _OrderEnforced(HeartsEnv(rules, episode, reward, observation, on_illegal, render_mode))

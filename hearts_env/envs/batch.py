@@ -1,0 +1,237 @@
+"""Many tables stepped at once."""
+
+import functools
+import itertools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from hearts_env.encoding import Encoding
+from hearts_env.engine import fields
+from hearts_env.engine.dealing import dealt_states, next_episode, next_hand
+from hearts_env.engine.jit import kernel
+from hearts_env.engine.rng import random_card
+from hearts_env.engine.scoring import FINISHED, GOES_ON, TRUNCATED, hand_score, total_score
+from hearts_env.engine.sets import has
+from hearts_env.engine.state import LEGAL, PLAYERS, TURN, Seats, State, States
+from hearts_env.envs.illegal_moves import IllegalMoves, as_actions
+from hearts_env.envs.rewards import HAND_GOES_ON, Reward, RewardFunction, move_and_pay
+from hearts_env.errors import HeartsError, brief, whole_number
+from hearts_env.game import Game
+from hearts_env.game_batch import MAX_GAMES, GameBatch
+from hearts_env.observations.layout import Out, size_of
+from hearts_env.observations.plain import state_shapes, write_state
+from hearts_env.observations.writers import Masks
+from hearts_env.rendering.modes import Renderer
+from hearts_env.rules import RulesLike, as_rules
+from hearts_env.seeds import Streams, new_streams
+from hearts_env.view import SeatView
+from hearts_env.view_batch import Encoder, Integers, ViewBatch
+
+
+class BatchStep(NamedTuple):
+    """Fresh arrays, one row per table. Where `done`, the seat, observation and mask already start the next episode."""
+
+    seat: Seats
+    observation: Out
+    action_mask: Masks
+    rewards: NDArray[np.float32]  # [tables, seats]
+    done: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]  # done, because a game reached the hand limit
+
+
+@kernel
+def _sample(states: States, streams: Streams, actions: Integers) -> None:
+    for row in range(len(states)):
+        actions[row] = random_card(streams, row, states[row, LEGAL])
+
+
+@kernel
+def _note_hand(state: State, status: int, note: Integers) -> None:
+    note[0] = status
+    for seat in range(state[PLAYERS] if status < HAND_GOES_ON else 0):
+        note[1 + seat] = hand_score(state, seat)
+        note[1 + state[PLAYERS] + seat] = total_score(state, seat)
+
+
+@kernel
+def _advance(
+    states: States,
+    actions: Integers,
+    kind: int,
+    whole_games: bool,
+    hands: Integers,
+    seats: Seats,
+    rewards: NDArray[np.float32],
+    done: NDArray[np.bool_],
+    truncated: NDArray[np.bool_],
+) -> None:
+    for row in range(len(states)):
+        state = states[row]
+        status = FINISHED  # a forfeit, which the caller pays
+        if has(state[LEGAL], actions[row]):
+            status = move_and_pay(state, actions[row], kind, whole_games, rewards[row])
+        if hands.shape[1]:
+            _note_hand(state, status, hands[row])
+        if status == GOES_ON:
+            next_hand(state)
+        elif status < HAND_GOES_ON:
+            done[row], truncated[row] = True, status == TRUNCATED
+            next_episode(state, whole_games)
+        seats[row] = state[TURN]
+
+
+@kernel
+def _write_states(states: States, out: Out) -> None:
+    for row in range(len(states)):
+        write_state(states[row], out[row])
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Plain threads, one pool per process: a forked child cannot use its parent's."""
+    return ThreadPoolExecutor(thread_name_prefix=f"hearts-{process}")
+
+
+class BatchEnv:
+    """`tables` independent games that each take one action per step, and start again when they end.
+
+    The options are those of `hearts_env.env`. Results depend on the seed and never on `threads`.
+    """
+
+    def __init__(
+        self,
+        tables: int,
+        rules: RulesLike = "standard",
+        seed: int | None = None,
+        dtype: DTypeLike = "float32",
+        *,
+        episode: str = "hand",
+        reward: str | RewardFunction = "penalty",
+        observation: str | Encoder = "compact",
+        on_illegal: str = "raise",
+        render_mode: str | None = None,
+        threads: int = 1,
+    ) -> None:
+        self.num_tables = whole_number("tables", tables, 1, MAX_GAMES)
+        self.rules = as_rules(rules)
+        self.encoding = Encoding(observation, self.rules, dtype)
+        self._reward = Reward(self.rules, episode, reward)
+        self._illegal_moves = IllegalMoves(on_illegal, self.num_tables)
+        self._renderer = Renderer(render_mode)
+        edges = np.linspace(0, self.num_tables, whole_number("threads", threads, 1, 1024) + 1).astype(int).tolist()
+        self._shares = [slice(start, end) for start, end in itertools.pairwise(edges) if start < end]
+        self._games: GameBatch | None = None
+        self._seed(seed)
+
+    def _seed(self, seed: int | None) -> None:
+        self._first_dealers = new_streams(seed, self.num_tables)
+        self._action_streams = new_streams(seed, self.num_tables, 1)
+
+    def reset(self, seed: int | None = None) -> BatchStep:
+        """Deal new episodes. Single hands start spread over the pass cycle, so every batch holds each direction."""
+        if seed is not None:
+            self._seed(seed)
+        fresh = seed is not None or self._games is None
+        dealers = self._first_dealers if fresh else fields.dealer_stream(self._dealt()._states)
+        positions = 0 if self._reward.whole_games else np.arange(self.num_tables)
+        return self._start(GameBatch._around(self.rules, dealt_states(self.rules, dealers, positions)))
+
+    def games(self) -> GameBatch:
+        """A copy of the games, hidden cards and future deals included."""
+        return self._dealt().clone()
+
+    def load(self, games: GameBatch) -> BatchStep:
+        """Go on from a copy of `games`, as after `reset`. A finished hand is dealt on at once, and pays nothing."""
+        if not isinstance(games, GameBatch) or len(games) != self.num_tables or games.rules != self.rules:
+            wanted = f"a GameBatch of {self.num_tables:,} under {self.rules.describe()} rules"
+            raise HeartsError(f"This env loads {wanted}, not {brief(games, 200)}.")
+        games = games.clone()
+        if self._reward.whole_games:
+            games.next_hand()
+        games.restart(games.hand_over, "game" if self._reward.whole_games else "hand")
+        return self._start(games)
+
+    def _start(self, games: GameBatch) -> BatchStep:
+        self._games, step = games, self._blank_step()
+        step.seat[:] = games.turn
+        self.encoding._write(games._states, step.seat, step.observation, step.action_mask)
+        return step
+
+    def views(self) -> ViewBatch:
+        """What the seat on turn at each table knows."""
+        return self._dealt().views()
+
+    def sample_actions(self) -> Integers:
+        """A uniformly random legal action for each table. It does not affect the deals."""
+        actions = np.empty(self.num_tables, np.int64)
+        self._in_shares(_sample, self._dealt()._states, self._action_streams, actions)
+        return actions
+
+    def step(self, actions: ArrayLike) -> BatchStep:
+        games, size, reward = self._dealt(), self.num_tables, self._reward
+        cards = as_actions(actions, size)
+        forfeited = self._illegal_moves.forfeited_rows(games, cards)
+        step = self._blank_step()
+        for row in forfeited:
+            step.rewards[row] = reward.forfeit(games.game(row))
+        # For a user's reward function: the status after each move, then a finished hand's points and totals.
+        hands = np.empty((size, 1 + 2 * self.rules.players if reward.custom else 0), np.int64)
+        self._in_shares(self._step_share, games._states, cards, hands, *step)
+        if reward.custom:
+            rows = np.setdiff1d(np.flatnonzero(hands[:, 0] < HAND_GOES_ON), forfeited)
+            points, totals = np.split(hands[rows, 1:], 2, axis=1)
+            step.rewards[rows] = reward.call_custom(points, totals, step.done[rows])
+        return step
+
+    def _step_share(self, states: States, cards: Integers, hands: Integers, *step: Any) -> None:
+        seats, observations, masks, rewards, done, truncated = step
+        _advance(states, cards, self._reward.kind, self._reward.whole_games, hands, seats, rewards, done, truncated)
+        self.encoding._write(states, seats, observations, masks)
+
+    def view(self, table: int, seat: int | None = None) -> SeatView:
+        """What `seat` knows at one table; by default, the seat on turn."""
+        return self._game(table).view(seat)
+
+    def state(self) -> Out:
+        """All hands of every table, for centralised critics."""
+        out = np.empty((self.num_tables, size_of(state_shapes(self.rules))), self.encoding.dtype)
+        _write_states(self._dealt()._states, out)
+        return out
+
+    def render(self, table: int = 0) -> str | NDArray[np.uint8] | None:
+        return self._renderer(self._game(table))
+
+    def _game(self, table: int) -> Game:
+        return self._dealt().game(whole_number("table", table, 0, self.num_tables - 1))
+
+    def _dealt(self) -> GameBatch:
+        if self._games is None:
+            raise HeartsError("Call reset() first.")
+        return self._games
+
+    def _blank_step(self) -> BatchStep:
+        size = self.num_tables
+        rewards, done, truncated = (
+            np.zeros((size, self.rules.players), np.float32),
+            np.zeros(size, bool),
+            np.zeros(size, bool),
+        )
+        return BatchStep(np.empty(size, np.int64), *self.encoding._buffers(size), rewards, done, truncated)
+
+    def _in_shares(self, work: Callable[..., None], *arrays: NDArray[Any]) -> None:
+        """Call `work` on each thread's rows of `arrays`."""
+        if len(self._shares) == 1:
+            work(*arrays)
+            return
+        own, *shares = ([array[rows] for array in arrays] for rows in self._shares)
+        others = [_pool(os.getpid()).submit(work, *share) for share in shares]
+        try:
+            work(*own)
+        finally:
+            for other in others:
+                other.result()

@@ -1,0 +1,310 @@
+"""Many games, driven from Python as arrays."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hearts_env.cards import CARDS
+from hearts_env.deals import MAX_SCORE, Deal, arrange
+from hearts_env.engine import fields
+from hearts_env.engine.dealing import deal_on, dealt_states, take_back_passes
+from hearts_env.engine.hidden import concealed, sample_worlds
+from hearts_env.engine.moves import first_illegal, play_cards
+from hearts_env.engine.scoring import write_endings, write_hand_points, write_moon_shooters, write_trick_points
+from hearts_env.engine.state import States
+from hearts_env.errors import HeartsError, brief, one_of, real_array, whole_number, whole_numbers
+from hearts_env.game import Game
+from hearts_env.illegal import refusal
+from hearts_env.rows import Index, Rows, picked_rows
+from hearts_env.rules import DIRECTIONS, Rules, RulesLike, as_rules
+from hearts_env.seeds import Seed, Streams, new_streams
+from hearts_env.view import SeatView
+from hearts_env.view_batch import Flags, Integers, ViewBatch, common_rules
+
+MAX_GAMES = 1 << 20
+MAX_SAMPLES = 1_000_000
+_MAX_COUNT = 1 << 60
+_STREAM_SPACING = 0x2545F4914F6CDD1D  # odd, and unrelated to the step within a stream
+
+
+class GameBatch:
+    """`size` games under the same rules, each with deals of its own. Nothing restarts by itself.
+
+    `deals` has one deal, or None, for each game. `scores`, `hand_number` and `cycle_position` (the place in the pass
+    cycle; by default the hand's number) start the games part-way, with a value for each game or one for all.
+    Every array that a batch returns is a fresh one.
+    """
+
+    __slots__ = ("_rules", "_states")
+
+    def __init__(
+        self,
+        size: int,
+        rules: RulesLike = "standard",
+        seed: Seed = None,
+        *,
+        deals: Sequence[Deal | None] | None = None,
+        pass_direction: str | None = None,
+        scores: ArrayLike | None = None,
+        hand_number: ArrayLike | None = None,
+        cycle_position: ArrayLike | None = None,
+    ) -> None:
+        size, rules = whole_number("size", size, 1, MAX_GAMES), as_rules(rules)
+        numbers = 0 if hand_number is None else whole_numbers("hand_number", hand_number, (size,), 0, _MAX_COUNT)
+        if cycle_position is not None:
+            cycle_position = whole_numbers("cycle_position", cycle_position, (size,), 0, _MAX_COUNT)
+        states = dealt_states(rules, new_streams(seed, size), numbers if cycle_position is None else cycle_position)
+        fields.hand_number(states)[:] = numbers
+        self._rules, self._states = rules, states
+        self._arrange(states, np.arange(size), self._listed(deals), pass_direction, scores)
+
+    @classmethod
+    def _around(cls, rules: Rules, states: States) -> "GameBatch":
+        games = cls.__new__(cls)
+        games._rules, games._states = rules, states
+        return games
+
+    @classmethod
+    def of(cls, games: Iterable["Game | GameBatch"]) -> "GameBatch":
+        """Copies of Games, or of whole batches, under the same rules."""
+        listed: list[Any] = list(games) if isinstance(games, Iterable) else [games]
+        for row, game in enumerate(listed):
+            if not isinstance(game, Game | GameBatch):
+                raise HeartsError(f"Row {row} is not a Game: {brief(game)}.")
+        rules = common_rules([game.rules for game in listed])
+        parts = [game._state[None] if isinstance(game, Game) else game._states for game in listed]
+        return cls._around(rules, np.concatenate(parts))
+
+    @classmethod
+    def sample(
+        cls,
+        view: SeatView | ViewBatch,
+        size: int,
+        seed: Seed | Streams = None,
+        *,
+        beliefs: ArrayLike | None = None,
+        pass_odds: ArrayLike | None = None,
+    ) -> "GameBatch":
+        """Games that look like `view` from its seat, drawn uniformly over the hidden hands that fit it.
+
+        With `beliefs` [seats, 52], a deal is drawn in proportion to the product of `beliefs[holder, card]`. With
+        `pass_odds` [52], the passes that the seat has not seen favour cards in that proportion. `seed` may also be an
+        agent's `stream`, which the draw moves on.
+        """
+        views = view if isinstance(view, ViewBatch) else ViewBatch.of([view])
+        if len(views) != 1:
+            raise HeartsError(f"Games are sampled for one view at a time, not for {len(views):,}.")
+        size, players = whole_number("samples", size, 1, MAX_SAMPLES), views.rules.players
+        beliefs, pass_odds = _odds("beliefs", beliefs, (players, CARDS)), _odds("pass_odds", pass_odds, (CARDS,))
+        if isinstance(seed, np.ndarray):
+            if seed.shape != (1,) or seed.dtype != np.int64 or not seed.flags.writeable:
+                raise HeartsError(f"seed must be a whole number or an agent's stream, not {brief(seed)}.")
+            stream, dealers = seed, seed + np.arange(1, size + 1) * _STREAM_SPACING
+        else:
+            stream, dealers = new_streams(seed, 1), new_streams(seed, size, 1)
+        states = sample_worlds(views._states[0], views._seats.item(), size, stream, beliefs, pass_odds)
+        fields.dealer_stream(states)[:] = dealers
+        return cls._around(views.rules, states)
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __getitem__(self, rows: Index) -> "GameBatch":
+        """A copy of those rows, which may repeat."""
+        return self._around(self._rules, self._states[picked_rows(rows, len(self))])
+
+    def __setitem__(self, rows: Index, games: "Game | GameBatch") -> None:
+        picked, source = picked_rows(rows, len(self)), GameBatch.of([games])
+        if source.rules != self._rules or len(source) not in (1, len(picked)):
+            raise HeartsError(f"Cannot put {source!r} into {len(picked):,} rows of {self!r}.")
+        self._states[picked] = source._states
+
+    def __repr__(self) -> str:
+        return f"<GameBatch of {len(self):,} under {self._rules.describe()} rules>"
+
+    def clone(self) -> "GameBatch":
+        return self._around(self._rules, self._states.copy())
+
+    __copy__ = clone
+
+    def game(self, row: int) -> Game:
+        """A copy of one row."""
+        state = self._states[whole_number("row", row, -len(self), len(self) - 1)]
+        return Game._around(self._rules, state.copy())
+
+    def views(self, seat: ArrayLike | None = None) -> ViewBatch:
+        """What the seats on turn know; or `seat`, which is one number or one for each game."""
+        seats = self.turn if seat is None else whole_numbers("seat", seat, (len(self),), 0, self._rules.players - 1)
+        return ViewBatch._around(self._rules, concealed(self._states, np.arange(len(self)), seats), seats)
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def turn(self) -> Integers:
+        return fields.turn(self._states).copy()
+
+    @property
+    def legal(self) -> Flags:
+        """[n, 52], for the seat on turn; all False once the hand is over."""
+        return fields.as_masks(fields.legal(self._states))
+
+    @property
+    def hands(self) -> Flags:
+        """[n, seats, 52]: the cards now held, without those chosen to pass."""
+        return fields.as_masks(fields.hands(self._states, self._rules.players))
+
+    @property
+    def passed(self) -> Flags:
+        """[n, seats, 52]"""
+        return fields.as_masks(fields.passed(self._states, self._rules.players))
+
+    @property
+    def taken(self) -> Flags:
+        """[n, seats, 52]: the cards of each seat's tricks."""
+        return fields.as_masks(fields.taken(self._states, self._rules.players))
+
+    @property
+    def passing(self) -> Flags:
+        return fields.passing(self._states)
+
+    @property
+    def pass_direction(self) -> NDArray[np.str_]:
+        return np.array(DIRECTIONS)[fields.direction(self._states)]
+
+    @property
+    def hand_number(self) -> Integers:
+        """Counts from 0."""
+        return fields.hand_number(self._states).copy()
+
+    @property
+    def hand_over(self) -> Flags:
+        return fields.hand_over(self._states)
+
+    @property
+    def points(self) -> Integers:
+        """[n, seats], from this hand's finished tricks."""
+        points = np.empty((len(self), self._rules.players), np.int64)
+        write_trick_points(self._states, points)
+        return points
+
+    @property
+    def hand_points(self) -> Integers:
+        """[n, seats]: what the hand scores, with moon shots and bonuses; zeros until it is over."""
+        points = np.empty((len(self), self._rules.players), np.int64)
+        write_hand_points(self._states, points)
+        return points
+
+    @property
+    def moon_shooter(self) -> Integers:
+        """The seat, or -1."""
+        shooters = np.empty(len(self), np.int64)
+        write_moon_shooters(self._states, shooters)
+        return shooters
+
+    @property
+    def scores(self) -> Integers:
+        """[n, seats]: the totals over the finished hands."""
+        return fields.scores(self._states, self._rules.players) + self.hand_points
+
+    @property
+    def over(self) -> Flags:
+        """The game has been won, or has reached `rules.hand_limit`."""
+        return self._endings()[0]
+
+    @property
+    def winners(self) -> Flags:
+        """[n, seats]: all False until the game is over, and if it was truncated."""
+        return self._endings()[1]
+
+    def _endings(self) -> tuple[Flags, Flags]:
+        over, winners = np.empty(len(self), bool), np.empty((len(self), self._rules.players), bool)
+        write_endings(self._states, over, winners)
+        return over, winners
+
+    def play(self, cards: ArrayLike) -> None:
+        """Each seat on turn passes or plays its card; a finished hand ignores its own. An error changes nothing."""
+        given = real_array("cards", cards, (len(self),), "iu")
+        rows, checked = np.arange(len(self)), np.array(given, np.int64)
+        if (row := first_illegal(self._states, rows, checked, 0)) >= 0:
+            raise refusal(self.game(row).view(), given.item(row), f" in row {row}")
+        play_cards(self._states, rows, checked)
+
+    def next_hand(
+        self,
+        rows: Index | None = None,
+        *,
+        deals: Sequence[Deal | None] | None = None,
+        pass_direction: str | None = None,
+    ) -> None:
+        """Deal again where the hand is over and the game is not, among `rows` if given. `deals` is for all rows."""
+        going_on = np.flatnonzero(self.hand_over & ~self.over)
+        if rows is not None:
+            going_on = np.intersect1d(going_on, picked_rows(rows, len(self)))
+        self._deal_on(going_on, False, True, deals, pass_direction, None)
+
+    def restart(
+        self,
+        rows: Index | None = None,
+        episode: str = "game",
+        *,
+        deals: Sequence[Deal | None] | None = None,
+        pass_direction: str | None = None,
+        scores: ArrayLike | None = None,
+    ) -> None:
+        """Deal `rows` new games; with episode="hand", the pass cycle goes on. `deals` and `scores` are for all rows."""
+        whole_games = one_of("episode", episode, ("hand", "game")) == "game"
+        self._deal_on(np.unique(picked_rows(rows, len(self))), True, whole_games, deals, pass_direction, scores)
+
+    def abandon(self, rows: Index) -> None:
+        """End those hands where they stand, as after a forfeit. They score the tricks taken so far."""
+        fields.abandon(self._states, picked_rows(rows, len(self)))
+
+    def take_back_passes(self) -> None:
+        """During a pass, the seats before the one on turn get their cards back, and choose again."""
+        take_back_passes(self._states)
+
+    def _deal_on(self, rows: Rows, new: bool, whole_games: bool, deals: Any, direction: Any, scores: Any) -> None:
+        if deals is None and direction is None and scores is None:
+            deal_on(self._states, rows, new, whole_games)
+            return
+        states = self._states.copy()  # so that a refusal changes nothing
+        deal_on(states, rows, new, whole_games)
+        self._arrange(states, rows, self._listed(deals), direction, scores)
+        self._states[:] = states
+
+    def _listed(self, deals: Any) -> Sequence[Deal | None] | None:
+        listed = deals.tolist() if isinstance(deals, np.ndarray) else deals
+        if deals is not None and (not isinstance(listed, list | tuple) or len(listed) != len(self)):
+            raise HeartsError(f"deals must be a list with a deal, or None, for each of the {len(self):,} rows.")
+        return listed
+
+    def _arrange(self, states: States, rows: Rows, deals: Any, direction: str | None, scores: Any) -> None:
+        if scores is not None:
+            shape = len(self), self._rules.players
+            fields.scores(states, shape[1])[rows] = whole_numbers("scores", scores, shape, -MAX_SCORE, MAX_SCORE)[rows]
+        if direction is not None:
+            self._rules.direction_code(direction)
+        for row in () if deals is None and direction is None else rows.tolist():
+            try:
+                arrange(states[row], self._rules, None if deals is None else deals[row], direction, None)
+            except HeartsError as error:
+                raise HeartsError(f"The deal of row {row}: {error}") from None
+
+
+def _odds(name: str, value: ArrayLike | None, shape: tuple[int, ...]) -> NDArray[np.float64] | None:
+    if value is None:
+        return None
+    odds = np.array(real_array(name, value, shape), np.float64, order="C")
+    if not 0 <= odds.min() <= odds.max() < np.inf:
+        raise HeartsError(f"{name} must be finite, and none may be negative.")
+    return odds
+
+
+def sample_games(view: SeatView, samples: int = 1, seed: int | None = None) -> list[Game]:
+    """`GameBatch.sample`, as a list of Games."""
+    games = GameBatch.sample(view, samples, seed)
+    return [games.game(row) for row in range(len(games))]

@@ -1,0 +1,88 @@
+"""Writing a built-in observation, and the action mask, for one state or many."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearts_env.cards import CARDS
+from hearts_env.engine.intrinsics import put
+from hearts_env.engine.jit import inlined, kernel
+from hearts_env.engine.state import LEGAL, TURN, Seats, State, States
+from hearts_env.errors import HeartsError, brief
+from hearts_env.observations.clues import clues_shapes, write_clues
+from hearts_env.observations.features import cards_shapes, write_cards
+from hearts_env.observations.layout import Out, Shapes
+from hearts_env.observations.plain import compact_shapes, history_shapes, write_compact, write_history
+from hearts_env.rules import Rules
+
+VERSION = 1  # of all built-in layouts; checkpoints record it
+Masks = NDArray[np.int8]
+
+
+@inlined
+def _write_mask(state: State, seat: int, mask: Masks) -> None:
+    # Off turn it is all zero: the legal cards would give away the hand of the seat on turn.
+    put(mask, 0, state[LEGAL] if seat == state[TURN] else 0, CARDS)
+
+
+# One loop per encoding, so that a program compiles only the one it uses.
+@kernel
+def _compact_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
+    for row in range(len(states)):
+        write_compact(states[row], seats[row], out[row], 0)
+        _write_mask(states[row], seats[row], masks[row])
+
+
+@kernel
+def _history_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
+    for row in range(len(states)):
+        write_history(states[row], seats[row], out[row], 0)
+        _write_mask(states[row], seats[row], masks[row])
+
+
+@kernel
+def _cards_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
+    for row in range(len(states)):
+        write_cards(states[row], seats[row], out[row], 0)
+        _write_mask(states[row], seats[row], masks[row])
+
+
+@kernel
+def _clues_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
+    for row in range(len(states)):
+        write_clues(states[row], seats[row], out[row], 0)
+        _write_mask(states[row], seats[row], masks[row])
+
+
+@kernel
+def _fill_mask(state: State, seat: int, mask: Masks) -> None:
+    _write_mask(state, seat, mask)
+
+
+def action_mask(state: State, seat: int) -> Masks:
+    mask = np.empty(CARDS, np.int8)
+    _fill_mask(state, seat, mask)
+    return mask
+
+
+class Writer(NamedTuple):
+    shapes: Callable[[Rules], Shapes]
+    one: Callable[[State, int, Out, int], int]
+    many: Callable[[States, Seats, Out, Masks], None]
+
+
+WRITERS = {
+    "compact": Writer(compact_shapes, write_compact, _compact_rows),
+    "history": Writer(history_shapes, write_history, _history_rows),
+    "cards": Writer(lambda rules: cards_shapes(rules.players), write_cards, _cards_rows),
+    "clues": Writer(lambda rules: clues_shapes(rules.players), write_clues, _clues_rows),
+}
+ENCODINGS = tuple(WRITERS)
+
+
+def checked_dtype(dtype: Any) -> np.dtype[Any]:
+    if dtype is None or not any(dtype == known for known in ("float32", "int8", np.float32, np.int8)):
+        raise HeartsError(f"dtype must be 'float32' or 'int8', not {brief(dtype)}.")
+    return np.dtype(dtype)

@@ -1,0 +1,34 @@
+"""The targets of the policy's belief head: who really holds each hidden card."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearts_agents.neural.inputs import belief_slot
+from hearts_env.cards import CARDS
+from hearts_env.engine.intrinsics import lowest
+from hearts_env.engine.jit import kernel
+from hearts_env.engine.moves import seat_after, unseen
+from hearts_env.engine.state import HAND, PASSED, PASSING, PHASE, PLAYERS, TURN, States
+from hearts_env.game_batch import GameBatch
+
+NOT_HIDDEN = -100  # the target that torch's cross-entropy ignores
+
+
+@kernel
+def _write_holders(states: States, holders: NDArray[np.int64]) -> None:
+    for row in range(len(states)):
+        state = states[row]
+        hidden = unseen(state, state[TURN])
+        for place in range(1, state[PLAYERS]):
+            seat = seat_after(state, state[TURN], place)
+            cards = state[HAND + seat] | (state[PASSED + seat] if state[PHASE] == PASSING else 0)
+            while cards:
+                holders[row, belief_slot(hidden, lowest(cards))] = place - 1
+                cards &= cards - 1
+
+
+def hidden_holders(games: GameBatch) -> NDArray[np.int64]:
+    """[games, belief slot]: which opponent holds each card that the seat on turn cannot see."""
+    holders = np.full((len(games), CARDS), NOT_HIDDEN, np.int64)
+    _write_holders(games._states, holders)
+    return holders

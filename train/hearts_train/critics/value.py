@@ -1,0 +1,158 @@
+"""The value critic, which sees all hands."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from hearts_agents.neural.architectures import Trunk
+from hearts_agents.neural.inputs import input_sizes
+from hearts_agents.neural.network import POINTS_PER_UNIT
+from hearts_env.cards import ALL_HEARTS, JACK, LOW_SPADES, QUEEN, QUEEN_OF_SPADES
+from hearts_env.engine.intrinsics import count, put
+from hearts_env.engine.jit import kernel
+from hearts_env.engine.moves import seat_after
+from hearts_env.engine.sets import above, below, suit_cards, suit_of
+from hearts_env.engine.state import (
+    DECK,
+    GONE,
+    HAND,
+    LED,
+    PASSED,
+    PASSING,
+    PHASE,
+    PLAYERS,
+    TOP,
+    TRICK,
+    TURN,
+    State,
+    States,
+)
+from hearts_env.game_batch import GameBatch
+from hearts_env.observations.features import (
+    PROGRESS_FEATURES,
+    TAKINGS_FEATURES,
+    from_bottom,
+    from_top,
+    progress_bits,
+    takings_bits,
+    write_scores,
+)
+from hearts_env.observations.layout import Out, thermometer
+from hearts_env.rows import Rows
+from hearts_train.critics.foresight import (
+    OUTCOME_FEATURES,
+    PROSPECT_FEATURES,
+    expert_outcomes,
+    hand_after_passing,
+    write_prospects,
+)
+
+_SUIT_FEATURES, _SEAT_FEATURES, _TRICK_FEATURES = 17, 12, 9
+
+
+@kernel
+def _write_seat(state: State, seat: int, is_learner: bool, out: Out, at: int) -> int:
+    hand = hand_after_passing(state, seat)
+    for suit in range(4):
+        held, live = hand & suit_cards(suit), state[DECK] & ~state[GONE] & suit_cards(suit)
+        ranks = from_bottom(held, live) & 255 | (from_top(held, live) & 15) << 8
+        at = put(out, at, ranks | thermometer(count(held)) << 12, _SUIT_FEATURES)
+    bits = hand >> QUEEN_OF_SPADES | (hand & JACK != 0) << 3 | is_learner << 4
+    if state[LED]:
+        bits |= (hand & below(state[TOP]) != 0) << 5 | (hand & above(state[TOP]) != 0) << 6
+        bits |= (hand & state[LED] == 0) << 7
+    at = put(out, at, bits | thermometer(count(hand & LOW_SPADES)) << 8, _SEAT_FEATURES)
+    return put(out, at, takings_bits(state, seat), TAKINGS_FEATURES)
+
+
+@kernel
+def _write_states(states: States, learners: NDArray[np.bool_], out: Out, scores: Out) -> None:
+    for row in range(len(states)):
+        state, at = states[row], 0
+        for place in range(state[PLAYERS]):
+            seat = seat_after(state, state[TURN], place)
+            at = _write_seat(state, seat, learners[row, seat], out[row], at)
+        trick = (state[LED] != 0) << suit_of(state[TOP]) | (state[TRICK] & QUEEN != 0) << 4
+        trick |= (state[TRICK] & JACK != 0) << 5 | thermometer(count(state[TRICK] & ALL_HEARTS)) << 6
+        at = put(out[row], at, trick, _TRICK_FEATURES)
+        put(out[row], at, progress_bits(state, state[TURN]), PROGRESS_FEATURES)
+        write_scores(state, state[TURN], scores[row], 0)
+
+
+@kernel
+def _add_foresight(states: States, outcomes: NDArray[np.float32], out: Out, start: int) -> None:
+    for row in range(len(states)):
+        state, at = states[row], start
+        for place in range(state[PLAYERS]):
+            at = write_prospects(state, seat_after(state, state[TURN], place), out[row], at)
+            for index in range(OUTCOME_FEATURES):
+                out[row, at + index] = outcomes[row, place, index]
+            at += OUTCOME_FEATURES
+
+
+@kernel
+def _finish_other_passes(states: States, finished: States, game: NDArray[np.int64]) -> None:
+    for row in range(len(states)):
+        state = states[row]
+        if state[PHASE] == PASSING:
+            for seat in range(state[TURN] + 1, state[PLAYERS]):
+                state[PASSED + seat] = finished[game[row], PASSED + seat]
+                state[HAND + seat] &= ~state[PASSED + seat]
+
+
+def as_last_to_pass(positions: GameBatch, finished: GameBatch, game: Rows) -> States:
+    """`positions` as if each passer chose after all others, whose passes ended up as in `finished[game]`.
+
+    No pass depends on another, so a critic may know the others', and their luck leaves the passer's advantage.
+    """
+    states = positions._states.copy()
+    _finish_other_passes(states, finished._states, game)
+    return states
+
+
+@dataclass(frozen=True)
+class CriticInputs:
+    """All that the critic is told about some decisions."""
+
+    states: States
+    learners: NDArray[np.bool_]  # [decisions, seats]
+    outcomes: NDArray[np.float32]  # of the expert's play-outs
+
+    def __getitem__(self, rows: Rows | slice) -> "CriticInputs":
+        return CriticInputs(self.states[rows], self.learners[rows], self.outcomes[rows])
+
+
+class Critic(nn.Module):
+    """Predicts every seat's return in this hand from all the cards, and with `foresight` from what they imply."""
+
+    def __init__(self, players: int, sees_scores: bool, width: int, depth: int, foresight: bool) -> None:
+        super().__init__()
+        self.foresight = foresight
+        per_seat = 4 * _SUIT_FEATURES + _SEAT_FEATURES + TAKINGS_FEATURES
+        self._plain_size = players * per_seat + _TRICK_FEATURES + PROGRESS_FEATURES
+        size = self._plain_size + foresight * players * (PROSPECT_FEATURES + OUTCOME_FEATURES)
+        self._sizes = size, input_sizes(players)[1]
+        self.trunk = Trunk(size, self._sizes[1] * sees_scores, width, depth, gated=foresight)
+        self.values = nn.Linear(width, players)
+
+    def inputs(
+        self, positions: GameBatch, game: Rows, finished: GameBatch, learners: NDArray[np.bool_]
+    ) -> CriticInputs:
+        """For `positions` in order of time in `game`, given how each game `finished` and where the learner sat."""
+        states = as_last_to_pass(positions, finished, game)
+        outcomes = expert_outcomes(states, game) if self.foresight else np.empty((len(states), 0, 0), np.float32)
+        return CriticInputs(states, learners[game], outcomes)
+
+    def forward(self, inputs: CriticInputs) -> Tensor:
+        """[decisions, seats], in points."""
+        device, players, states = self.values.weight.device, self.values.out_features, inputs.states
+        features = [np.empty((len(states), size), np.float32) for size in self._sizes]
+        _write_states(states, inputs.learners, *features)
+        if self.foresight:
+            _add_foresight(states, inputs.outcomes, features[0], self._plain_size)
+        from_turn = self.values(self.trunk(*(torch.from_numpy(array).to(device) for array in features)))
+        places = (np.arange(players) - states[:, TURN, None]) % players
+        return from_turn.gather(1, torch.from_numpy(places).to(device)) * POINTS_PER_UNIT

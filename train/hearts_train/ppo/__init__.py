@@ -1,0 +1,1 @@
+"""Learning from collected hands by PPO. `update.py` shows a whole update."""

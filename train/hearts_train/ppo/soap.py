@@ -1,0 +1,77 @@
+"""SOAP (Vyas et al., 2024): Adam, run in the eigenbasis of each weight matrix's gradient covariances."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+BETAS = 0.9, 0.99
+_COVARIANCE_DECAY = 0.99
+_REFRESH_EVERY = 40  # steps; finding the bases is the expensive part
+_EARLY_REFRESHES = (1, 2, 4, 8, 16)
+_LARGEST_ROTATED = 2048
+_EPSILON = 1e-8
+Share = Callable[[list[Tensor]], None]
+
+
+class Soap(torch.optim.Optimizer):
+    """Parameters that are not matrices of moderate size get plain Adam.
+
+    `share` may replace new bases in place. Eigenvectors are not unique, so all ranks must use one rank's.
+    """
+
+    def __init__(
+        self, parameters: Iterable[Tensor], lr: float, weight_decay: float = 0.0, share: Share = lambda bases: None
+    ) -> None:
+        super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
+        self._share = share
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if parameter.grad is not None:
+                    parameter.mul_(1 - group["lr"] * group["weight_decay"])
+                    parameter.sub_(_direction(self.state[parameter], parameter.grad, self._share), alpha=group["lr"])
+
+
+def _direction(state: dict[str, Any], gradient: Tensor, share: Share) -> Tensor:
+    rotated = gradient.ndim == 2 and max(gradient.shape) <= _LARGEST_ROTATED
+    if not state:
+        state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
+        for side, size in zip(("left", "right"), gradient.shape, strict=True) if rotated else ():
+            state[f"{side}_covariance"] = gradient.new_zeros(size, size)
+            state[side] = torch.eye(size, device=gradient.device)
+    step = int(state["step"].add_(1))
+    seen = state["left"].T @ gradient @ state["right"] if rotated else gradient
+    state["mean"].lerp_(seen, 1 - BETAS[0])
+    state["square"].lerp_(seen.square(), 1 - BETAS[1])
+    direction = state["mean"] / state["square"].div(1 - BETAS[1] ** step).sqrt_().add_(_EPSILON)
+    direction /= 1 - BETAS[0] ** step
+    if not rotated:
+        return direction
+    direction = state["left"] @ direction @ state["right"].T
+    state["left_covariance"].addmm_(gradient, gradient.T, beta=_COVARIANCE_DECAY)
+    state["right_covariance"].addmm_(gradient.T, gradient, beta=_COVARIANCE_DECAY)
+    if step % _REFRESH_EVERY == 0 or step in _EARLY_REFRESHES:
+        _refresh_bases(state, share)
+    return direction
+
+
+def _refresh_bases(state: dict[str, Any], share: Share) -> None:
+    """Find the eigenvectors again, and carry both moments over to them."""
+    turns = []
+    for side in ("left", "right"):
+        covariance = state[f"{side}_covariance"].cpu()  # MPS has no eigh
+        covariance = covariance / covariance.diagonal().mean().clamp(min=1e-30) + 1e-4 * torch.eye(len(covariance))
+        try:
+            basis = torch.linalg.eigh(covariance).eigenvectors.contiguous().to(state[side].device)
+        except RuntimeError:  # it did not converge; any orthogonal basis is valid
+            basis = state[side]
+        share([basis])
+        turns.append(state[side].T @ basis)
+        state[side] = basis
+    left, right = turns
+    state["mean"] = left.T @ state["mean"] @ right
+    state["square"] = left.T.square() @ state["square"] @ right.square()

@@ -1,0 +1,79 @@
+"""Playing one hand of every game, and keeping the learner's decisions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from hearts_agents.agent import BatchedAgent, Cards
+from hearts_agents.neural.network import Policy
+from hearts_agents.neural.sampling import pick_cards
+from hearts_agents.play_out import Player, Seating, play_out
+from hearts_env.game_batch import GameBatch
+from hearts_env.rows import Rows
+from hearts_env.seeds import Streams
+from hearts_env.view_batch import Integers, ViewBatch
+from hearts_train.rollout import Floats, Rollout
+from hearts_train.selfplay.rewards import HandReward
+
+LEARNER = -1  # in a lineup's seats; the other numbers index its opponents
+
+
+class Learner(BatchedAgent):
+    """The policy as it plays in training: it samples its cards, or if `greedy` takes its best."""
+
+    skips_trivial = True
+
+    def __init__(self, policy: Policy, stream: Streams, greedy: bool = False) -> None:
+        super().__init__(0)
+        self.policy, self.greedy, self._stream = policy, greedy, stream
+        self.log_probabilities: list[Floats] = []  # of the cards that it sampled, call by call
+
+    @torch.no_grad()
+    def _choose_cards(self, views: ViewBatch) -> Cards:
+        logits = self.policy.logits(views)
+        if self.greedy:
+            return pick_cards(logits.cpu().numpy(), views.legal, 0.0, self._stream)
+        log_probabilities = logits.log_softmax(1).cpu().numpy()
+        cards = pick_cards(log_probabilities, views.legal, 1.0, self._stream)
+        self.log_probabilities.append(log_probabilities[np.arange(len(cards)), cards])
+        return cards
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """Who shares each game with the learner."""
+
+    opponents: Sequence[Player]
+    seats: Integers  # [games, seats]
+
+    def seating(self, learner: Learner, games: Rows | slice = slice(None)) -> Seating:
+        """The learner is its last agent."""
+        seats = np.where(self.seats[games] == LEARNER, len(self.opponents), self.seats[games])
+        agents, names = [player.agent for player in self.opponents], [player.name for player in self.opponents]
+        return Seating([*agents, learner], seats, names=[*names, "learner"])
+
+
+def play_hands(policy: Policy, games: GameBatch, lineup: Lineup, reward: HandReward, stream: Streams) -> Rollout:
+    """Play the dealt `games` to the hand's end, sampling the learner's cards from `policy`."""
+    learner, moves = Learner(policy, stream), []
+
+    def keep(agent: int, rows: Rows, cards: Cards) -> None:
+        if agent == len(lineup.opponents):
+            moves.append((games[rows], rows, cards))
+
+    play_out(games, lineup.seating(learner), on_play=keep)
+    before, rows, cards = zip(*moves, strict=True)
+    positions = GameBatch.of(before)
+    return Rollout(
+        views=positions.views(),
+        cards=np.concatenate(cards),
+        log_probabilities=np.concatenate(learner.log_probabilities),
+        game=np.concatenate(rows),
+        paid=reward.so_far(positions),
+        true_positions=positions,
+        finished=games,
+        rewards=reward(games),
+        learner_seats=lineup.seats == LEARNER,
+    )
