@@ -16,7 +16,7 @@ from pettingzoo.classic.tictactoe import tictactoe
 from shimmy import OpenSpielCompatibilityV0
 
 import hearts_env
-from hearts_train.bench import Figure, Workload, aec_steps, batch_steps, own_figures, random_hands, rate
+from hearts_train.bench import Figure, Workload, aec_steps, batch_steps, bot_hands, own_figures, rate
 
 FIRST_STEP = "import hearts_env; e = hearts_env.env(); e.reset(); e.step(e.last()[0]['action_mask'].argmax())"
 
@@ -58,7 +58,7 @@ def main(seconds: float, rounds: int) -> None:
     pairs = {
         "BatchEnv int8 / OpenSpiel": (batch_steps("int8"), openspiel_steps()),
         "BatchEnv float32 / OpenSpiel": (batch_steps("float32"), openspiel_steps()),
-        "random hands / evaluate_bots": (random_hands(), openspiel_hands()),
+        "random hands / evaluate_bots": (bot_hands("random"), openspiel_hands()),
         "AEC / tictactoe": (aec_steps(hearts_env.env()), aec_steps(tictactoe.env())),
         "AEC / Shimmy's Hearts": (aec_steps(hearts_env.env()), aec_steps(OpenSpielCompatibilityV0(game_name="hearts"))),
     }

@@ -10,10 +10,10 @@ from pathlib import Path
 import click
 import numpy as np
 import torch
-from hearts_train.ranks import Ranks
 
 from hearts_train import Config, read_metrics
 from hearts_train.config import read_settings
+from hearts_train.distributed import World
 from hearts_train.starting import new_run
 
 CHAMPION = Path(__file__).parents[1] / "train" / "configs" / "champion.toml"
@@ -21,7 +21,7 @@ MATRIX_PRODUCTS = ("aten::mm", "aten::addmm", "aten::addmm_", "aten::bmm", "aten
 
 
 def share_in_matrix_products(config: Config, updates: int = 3) -> float:
-    run = new_run(config, Ranks(torch.device("cpu")))
+    run = new_run(config, World(torch.device("cpu")))
     for _ in range(3):
         run.update()
     with torch.profiler.profile() as profile:

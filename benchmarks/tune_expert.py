@@ -9,17 +9,13 @@ import time
 
 import click
 import numpy as np
-from hearts_agents.arena.play import Player, finish_hands
 from numpy.typing import NDArray
 
-from hearts_agents import Agent, load
+from hearts_agents import Agent, Seating, load, play_out
 from hearts_agents.arena.duplicate import AGENT, seatings
 from hearts_agents.bots.expert import ExpertBot
 from hearts_agents.bots.expert.tuning import Tuning
-from hearts_env import Rules
-from hearts_env.engine.dealing import dealt_tables
-from hearts_env.engine.rng import new_streams
-from hearts_env.engine.scoring import settle
+from hearts_env import GameBatch
 
 TUNING_STREAM = 300  # deals that no evaluation uses
 TRIALS_PER_STEP = 16
@@ -37,11 +33,11 @@ def expert_with(weights: Vector) -> ExpertBot:
 
 
 def margin(weights: Vector, opponent: Agent, seed: int) -> float:
-    rules = Rules()
-    tables = dealt_tables(rules, new_streams(seed, DEALS_PER_TRIAL, TUNING_STREAM), np.arange(DEALS_PER_TRIAL))
-    seating = np.resize(seatings("2v2", rules.players), (DEALS_PER_TRIAL, rules.players))
-    finish_hands(tables, seating, [Player("trial", expert_with(weights)), Player("opponent", opponent)], rules)
-    points = settle(tables)[0]
+    deals = np.random.SeedSequence(seed, spawn_key=(TUNING_STREAM,))
+    games = GameBatch(DEALS_PER_TRIAL, seed=deals, cycle_position=np.arange(DEALS_PER_TRIAL))
+    seating = np.resize(seatings("2v2", 4), (DEALS_PER_TRIAL, 4))
+    play_out(games, Seating([expert_with(weights), opponent], seating))
+    points = games.hand_points
     return float(points[seating != AGENT].mean() - points[seating == AGENT].mean())
 
 

@@ -14,6 +14,7 @@ from hearts_env.errors import HeartsError, IllegalMoveError
 from hearts_env.game import Game
 from hearts_env.game_batch import GameBatch, sample_games
 from hearts_env.rules import Rules
+from hearts_env.trajectories import SeatTrajectories
 from hearts_env.view import SeatView
 from hearts_env.view_batch import ViewBatch
 
@@ -26,6 +27,7 @@ __all__ = [
     "HeartsError",
     "IllegalMoveError",
     "Rules",
+    "SeatTrajectories",
     "SeatView",
     "ViewBatch",
     "batched",

@@ -71,6 +71,14 @@ def switch(name: str, value: object) -> bool:
     return bool(value)
 
 
+def shape_of(value: Any) -> tuple[int, ...]:
+    """`np.shape`, which also answers for a ragged list."""
+    try:
+        return np.shape(value)
+    except (TypeError, ValueError):
+        return (len(value),)
+
+
 def real_array(name: str, value: Any, shape: tuple[int, ...], kinds: str = "biuf") -> NDArray[Any]:
     """`value` as an array of exactly `shape`, whose dtype is of one of NumPy's `kinds`."""
     try:
@@ -86,7 +94,7 @@ def real_array(name: str, value: Any, shape: tuple[int, ...], kinds: str = "biuf
 
 def whole_numbers(name: str, value: Any, shape: tuple[int, ...], low: int, high: int) -> NDArray[np.int64]:
     """A fresh array of `shape` within bounds. One row's value stands for all rows."""
-    one_for_all = np.shape(np.asarray(value, object)) == shape[1:]
+    one_for_all = shape_of(value) == shape[1:]
     array = real_array(name, np.broadcast_to(value, shape) if one_for_all else value, shape, "iu")
     if array.size and not low <= array.min() <= array.max() <= high:
         place = np.argwhere((array < low) | (array > high))[0]

@@ -6,16 +6,19 @@ import io
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import tempfile
+import time
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from hearts_env.errors import HeartsError
 
 PARTIAL_SUFFIX = ".partial"
+_PATIENCE = 0.01, 0.05, 0.2, 0.5, 1.0
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # the second range stands for bytes that did not decode
 
 
-def text_lines(path: Path, limit: int) -> Iterator[tuple[int, str]]:
+def text_lines(path: Path, limit: int) -> Generator[tuple[int, str], None, None]:
     """Numbered lines of up to `limit` characters, from UTF-8 or UTF-16 with any line endings."""
     number = 0
     try:
@@ -38,28 +41,63 @@ def text_lines(path: Path, limit: int) -> Iterator[tuple[int, str]]:
 def read_text(path: Path, limit: int) -> str:
     """A whole text file of up to `limit` characters."""
     lines, size = [], 0
-    for _, line in text_lines(path, limit):
-        lines.append(line)
-        size += len(line)
-        if size > limit:
-            raise HeartsError(f"{path} is longer than the limit of {limit:,} characters.")
+    with contextlib.closing(text_lines(path, limit)) as numbered:  # Windows cannot move a file that is left open
+        for _, line in numbered:
+            lines.append(line)
+            size += len(line)
+            if size > limit:
+                raise HeartsError(f"{path} is longer than the limit of {limit:,} characters.")
     return "".join(lines)
 
 
 @contextlib.contextmanager
 def atomically(path: Path) -> Iterator[Path]:
-    """Yield a name to write a file, or a new folder of files, to. It becomes `path` only once it is all on disk."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
+    """Yield a name to write a file, or a new folder of files, to. It becomes `path` only once it is all on disk.
+
+    A symbolic link is followed, and a pipe or a device is written to: neither is replaced.
+    """
+    try:
+        with (
+            _into_stream(path) if path.exists() and not (path.is_file() or path.is_dir()) else _beside(path) as partial
+        ):
+            yield partial
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise HeartsError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+@contextlib.contextmanager
+def _beside(path: Path) -> Iterator[Path]:
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
         yield partial
         for written in list(partial.iterdir()) if partial.is_dir() else [partial]:
             with written.open("r+b") as file:
                 os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise HeartsError(f"Cannot write {path}: {error.strerror or error}.") from error
+        if target.is_file():
+            shutil.copymode(target, partial)
+        move(partial, target)
     finally:
         remove(partial)
+
+
+@contextlib.contextmanager
+def _into_stream(path: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield (partial := Path(scratch, "output"))
+        with partial.open("rb") as source, path.open("wb") as stream:
+            shutil.copyfileobj(source, stream)
+
+
+def move(source: Path, target: Path) -> Path:
+    """Windows refuses while another program, such as a virus scanner, has either open, so it is given a moment."""
+    for seconds in _PATIENCE:
+        with contextlib.suppress(PermissionError):
+            return source.replace(target)
+        time.sleep(seconds)
+    return source.replace(target)
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

@@ -113,7 +113,7 @@ class GameBatch:
 
     def __getitem__(self, rows: Index) -> "GameBatch":
         """A copy of those rows, which may repeat."""
-        return self._around(self._rules, self._states[picked_rows(rows, len(self))])
+        return self._around(self._rules, self._states.take(picked_rows(rows, len(self)), 0))
 
     def __setitem__(self, rows: Index, games: "Game | GameBatch") -> None:
         picked, source = picked_rows(rows, len(self)), GameBatch.of([games])
@@ -257,7 +257,9 @@ class GameBatch:
     ) -> None:
         """Deal `rows` new games; with episode="hand", the pass cycle goes on. `deals` and `scores` are for all rows."""
         whole_games = one_of("episode", episode, ("hand", "game")) == "game"
-        self._deal_on(np.unique(picked_rows(rows, len(self))), True, whole_games, deals, pass_direction, scores)
+        chosen = np.zeros(len(self), bool)
+        chosen[picked_rows(rows, len(self))] = True
+        self._deal_on(np.flatnonzero(chosen), True, whole_games, deals, pass_direction, scores)
 
     def abandon(self, rows: Index) -> None:
         """End those hands where they stand, as after a forfeit. They score the tricks taken so far."""

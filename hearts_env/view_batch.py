@@ -69,7 +69,7 @@ class ViewBatch:
         picked = picked_rows(rows, len(self))
         if isinstance(rows, int | np.integer):
             return self[picked.item()]
-        return self._around(self._rules, self._states[picked], self._seats[picked])
+        return self._around(self._rules, self._states.take(picked, 0), self._seats[picked])
 
     def __iter__(self) -> Iterator[SeatView]:
         return (self[row] for row in range(len(self)))

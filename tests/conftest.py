@@ -13,7 +13,7 @@ def tiny_config():
 
     return Config(
         hands=64,
-        tables=16,
+        num_envs=16,
         minibatches=2,
         threads=1,
         network_options={"width": 8, "card_width": 4},

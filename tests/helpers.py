@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import sys
+import time
 
 from click.testing import CliRunner
 
@@ -99,6 +100,13 @@ def python(code, *arguments, env=None, cwd=None):
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, env=env or os.environ, cwd=cwd)
     assert done.returncode == 0, done.stderr
     return done
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
 
 
 def refereed(game):

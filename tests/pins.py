@@ -1,7 +1,7 @@
 """Seeded behaviour, through names that release b7df860 has too. Run as a script, it prints the pins as JSON.
 
 `fixtures/v1/pins.json` is what that release printed. Trained weights depend on the CPU, so they are not stored:
-`benchmarks/release.py` compares them with the release's on one machine.
+run it with --weights on two versions, and compare.
 """
 
 import functools

@@ -5,38 +5,35 @@ import random
 
 import click
 import numpy as np
-from hearts_env.engine.table import DIRECTION, HAND, HAND_OVER, PASSED, PHASE, PLAYED, PLAYS, TAKEN, new_tables
 
-from hearts_env.cards import JACK, POINT_CARDS
-from hearts_env.engine.playouts import play_random_hands
-from hearts_env.engine.rng import new_streams
-from hearts_env.engine.scoring import settle
+from hearts_agents import play_out
+from hearts_env import GameBatch
+from hearts_env.cards import POINT_CARDS, cards_in
 from helpers import lopsided_deal, moon_hungry, random_rules
 from openspiel_reference import FLAGS, compare_hand
 
-TABLES = 10_000
+GAMES = 10_000
 
 
 def check_random_hands(rules, seed):
     """Returns how many moons were shot."""
-    tables, n = new_tables(rules, new_streams(seed, TABLES)), rules.players
-    play_random_hands(tables, new_streams(seed, TABLES, 1))
-    hands, passed, played, taken = (tables[:, field : field + n] for field in (HAND, PASSED, PLAYED, TAKEN))
-    assert (tables[:, PHASE] == HAND_OVER).all()
-    assert not hands.any()
-    for sets in (played, taken):  # each a partition of the deck
-        assert (np.bitwise_or.reduce(sets, 1) == rules.deck).all()
-        assert (sets.sum(1) == rules.deck).all()
-    assert (np.bitwise_count(played) == rules.hand_size).all()
-    assert (np.bitwise_count(taken) % n == 0).all()
-    assert (np.bitwise_count(passed) == 3 * (tables[:, DIRECTION, None] != 0)).all()
+    games, n = GameBatch(GAMES, rules, seed, cycle_position=np.arange(GAMES)), rules.players
+    play_out(games, "random", seed=seed)
+    views, deck = games.views(), np.isin(range(52), cards_in(rules.deck))
+    passed, played, taken = games.passed, views.played, games.taken
+    assert games.hand_over.all()
+    assert not games.hands.any()
+    for cards in (played, taken):  # each a partition of the deck
+        assert (cards.sum(1) == deck).all()
+    assert (played.sum(2) == rules.hand_size).all()
+    assert (taken.sum(2) % n == 0).all()
+    assert (passed.sum(2) == 3 * (games.pass_direction != "hold")[:, None]).all()
     assert not (passed & played).any()
-    plays = tables[:, PLAYS:].copy().view(np.uint8)[:, : n * rules.hand_size].astype(np.int64)
-    assert ((1 << plays).sum(1) == rules.deck).all()
-    moon = (taken & POINT_CARDS == POINT_CARDS).any(1) & (rules.moon != "off")
-    without_moon = 26 - 5 * rules.no_trick_bonus * (taken == 0).sum(1)
+    assert (np.sort(views.plays[:, : deck.sum(), 1]) == np.flatnonzero(deck)).all()
+    moon = taken[:, :, list(cards_in(POINT_CARDS))].all(2).any(1) & (rules.moon != "off")
+    without_moon = 26 - 5 * rules.no_trick_bonus * (~taken.any(2)).sum(1)
     total = np.where(moon, 26 * (n - 1) if rules.moon == "add" else -26, without_moon)
-    assert (settle(tables)[0].sum(1) == total - 10 * rules.jack_bonus * (taken & JACK != 0).sum(1)).all()
+    assert (games.hand_points.sum(1) == total - 10 * rules.jack_bonus).all()
     return int(moon.sum())
 
 
@@ -45,8 +42,8 @@ def check_random_hands(rules, seed):
 @click.option("--openspiel", default=1_000_000)
 def main(hands, openspiel):
     rng = random.Random(0)
-    moons = sum(check_random_hands(random_rules(rng), seed) for seed in range(hands // TABLES))
-    print(f"{hands // TABLES * TABLES:,} random hands hold the invariants, with {moons:,} moons", flush=True)
+    moons = sum(check_random_hands(random_rules(rng), seed) for seed in range(hands // GAMES))
+    print(f"{hands // GAMES * GAMES:,} random hands hold the invariants, with {moons:,} moons", flush=True)
     combinations = itertools.cycle(itertools.product([False, True], repeat=len(FLAGS)))
     moons = 0
     for values in itertools.islice(combinations, openspiel):

@@ -17,7 +17,7 @@ from helpers import hearts, python
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "agents/hearts_agents/champion/README.md"]
 SMALL_BUDGETS = {
-    "train": "--set tables=16 --set eval_deals=2 --set milestones=1 --threads 1 --deals 1",
+    "train": "--set num_envs=16 --set eval_deals=2 --set milestones=1 --threads 1 --deals 1",
     "eval": "--deals 1",
     "ladder": "--deals 1",
     "exploit": "--minutes 0.001 --deals 1 --threads 1",

@@ -1,25 +1,47 @@
-import ast
-from pathlib import Path
+"""What import-linter cannot say. Its contracts are in pyproject.toml."""
 
-import pytest
+import ast
+import graphlib
+from pathlib import Path
 
 from helpers import python
 
 ROOT = Path(__file__).parent.parent
+SOURCES = {
+    ".".join(path.relative_to(ROOT / parent).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        path.read_bytes()
+    )
+    for parent, package in (("", "hearts_env"), ("agents", "hearts_agents"), ("train", "hearts_train"))
+    for path in (ROOT / parent / package).rglob("*.py")
+}
 
 
-def imported_packages(folder):
-    nodes = [node for path in (ROOT / folder).rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
-    modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-    modules += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    return {module.partition(".")[0] for module in modules if module.startswith("hearts_")}
+def imports(tree):
+    """(module, name) pairs, wherever in the file they stand."""
+    return [
+        (node.module, alias.name) for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) for alias in node.names
+    ]
 
 
-@pytest.mark.parametrize(
-    ("folder", "allowed"), [("hearts_env", {"hearts_env"}), ("agents/hearts_agents", {"hearts_env", "hearts_agents"})]
-)
-def test_imports_go_one_way(folder, allowed):
-    assert imported_packages(folder) == allowed
+def test_only_files_with_kernels_know_the_engines_rows():
+    offenders = []
+    for name, tree in SOURCES.items():
+        from_engine = [imported for module, imported in imports(tree) if module.startswith("hearts_env.engine")]
+        if {"kernel", "inlined"} & set(from_engine):
+            continue
+        offenders += [(name, imported) for imported in from_engine if imported.isupper()]
+        if not name.startswith("hearts_env") and not name.endswith(".aliases"):
+            private = [node.attr for node in ast.walk(tree) if getattr(node, "attr", "") in ("_state", "_states")]
+            offenders += [(name, used) for used in from_engine + private]
+    assert offenders == []
+
+
+def test_there_is_no_circle_of_imports():
+    graph = {
+        name: {f"{module}.{part}" if f"{module}.{part}" in SOURCES else module for module, part in imports(tree)}
+        for name, tree in SOURCES.items()
+    }
+    assert set(graphlib.TopologicalSorter(graph).static_order()) >= SOURCES.keys()
 
 
 def test_the_env_and_the_bots_never_import_torch():

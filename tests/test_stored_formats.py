@@ -5,14 +5,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hearts_agents.table.room import Room
-from hearts_agents.table.storage import Storage
-from hearts_train.run_folder import saved_config
 
 from hearts_agents import evaluate, load
 from hearts_agents.loading import CHAMPION
+from hearts_agents.web.play.room import Room
+from hearts_agents.web.play.storage import Storage
 from hearts_env.records import read_records
 from hearts_train import read_metrics, train
+from hearts_train.runs.folder import saved_config
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
 EXPECTED = json.loads((V1 / "expected.json").read_text())

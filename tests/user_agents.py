@@ -29,3 +29,28 @@ class Cheat(Lowest):
 class Crash(Lowest):
     def act(self, view):
         return view.legal[0] if len(view.plays) < 5 else 1 // 0
+
+
+class Diary(Lowest):
+    def __init__(self):
+        self.asked, self.ended = [], []
+
+    def act(self, view):
+        self.asked.append(view)
+        return super().act(view)
+
+    def hand_ended(self, view):
+        self.ended.append(view)
+
+
+class Diarist:
+    """Remembers. Every player that it has made is kept for the test to read."""
+
+    players = []  # noqa: RUF012
+
+    def __init__(self, seed=None):
+        pass
+
+    def for_seat(self):
+        self.players.append(Diary())
+        return self.players[-1]

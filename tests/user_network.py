@@ -10,4 +10,4 @@ class Linear(nn.Module):
         self.summary, self.logit = nn.Linear(table_features, summary), nn.Linear(card_features, 1)
 
     def forward(self, inputs):
-        return self.logit(inputs.cards).squeeze(1), self.summary(inputs.table)
+        return self.logit(inputs.cards).squeeze(1), self.summary(inputs.table)  # the released name of `context`

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from hearts_agents import agent
 from hearts_agents.agent import BatchedAgent, Cards, as_cards
 from hearts_env.aliases import MovedModules
+from hearts_env.engine import fields
 from hearts_env.engine.checks import first_impossible
 from hearts_env.engine.hidden import concealed
-from hearts_env.engine.state import TURN, WIDTH, States, new_state
+from hearts_env.engine.state import States, new_state
 from hearts_env.errors import HeartsError
 from hearts_env.rules import RulesLike, as_rules
 from hearts_env.view_batch import ViewBatch
@@ -24,6 +26,7 @@ MOVED = {
     "bots.search": ["search.monte_carlo"],
     "choices": ["hearts_env.engine.choices"],
     "gym.seat_tables": ["gym.single_seat"],
+    "neural.network": ["neural.architectures"],
     "neural.search": ["search.network"],
     "review": ["web.review"],
     "review.analysis": ["web.review.analysis"],
@@ -48,12 +51,15 @@ RENAMED = {
 
 def views_of(tables: Any, rules: RulesLike) -> ViewBatch:
     rules, states = as_rules(rules), np.asarray(tables)
-    if states.ndim != 2 or states.shape[1] != WIDTH or states.dtype != np.int64:
-        raise HeartsError(f"act_batch takes a ViewBatch, or int64 rows of {WIDTH}, not {states.dtype} {states.shape}.")
+    blank = new_state(rules)
+    if states.ndim != 2 or states.shape[1] != len(blank) or states.dtype != np.int64:
+        raise HeartsError(
+            f"act_batch takes a ViewBatch, or int64 rows of {len(blank)}, not {states.dtype} {states.shape}."
+        )
     states = np.ascontiguousarray(states)
-    if (row := first_impossible(states, new_state(rules), new_state(rules))) >= 0:
+    if (row := first_impossible(states, blank, blank.copy())) >= 0:
         raise HeartsError(f"Row {row} is not a position with a card to choose under {rules.describe()} rules.")
-    return ViewBatch._around(rules, concealed(states, np.arange(len(states))), states[:, TURN].copy())
+    return ViewBatch._around(rules, concealed(states, np.arange(len(states))), fields.turn(states).copy())
 
 
 def _also_with_tables(act_batch: Callable[..., Cards]) -> Callable[..., Cards]:
@@ -85,9 +91,9 @@ def _shares(self: Any, view: ViewBatch) -> dict[int, float]:
     return self._preferences(view._states[0].copy(), view.rules)
 
 
-def _inherited(agent: BatchedAgent, translator: Callable[..., Any]) -> Callable[..., Any]:
+def _inherited(self: BatchedAgent, translator: Callable[..., Any]) -> Callable[..., Any]:
     """The method that `translator` has replaced."""
-    methods = (vars(parent).get(translator.__name__) for parent in type(agent).__mro__)
+    methods = (vars(parent).get(translator.__name__) for parent in type(self).__mro__)
     return next(method for method in methods if method not in (None, translator))
 
 
@@ -115,4 +121,5 @@ def install() -> None:
         if "act_batch" in vars(subclass):
             subclass.act_batch = _also_with_tables(subclass.act_batch)
     base._choose, base._preferences, base.__init_subclass__ = _choose, _preferences, classmethod(_translate_subclass)
+    vars(agent)["table_on_turn"] = lambda view: agent.on_turn(view)._states[0]
     MovedModules("hearts_agents", MOVED, RENAMED).install()

@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import os
 import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
@@ -31,6 +32,7 @@ NETWORKS = {"champion": CHAMPION, "champion-v1": CHAMPION}
 NEWEST = {"expert": "expert-v1", "champion": "champion-v1"}  # the frozen version that each bare name stands for
 _WITH_SEARCH = "+search"
 BUILT_IN = (*BOTS, *NETWORKS, *(name + _WITH_SEARCH for name in NETWORKS))
+_BUILT_IN_PREFIX = "builtin:"
 MAX_NAME_LENGTH = 4096
 _FACTORY = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
@@ -53,8 +55,10 @@ def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
         if not is_agent(agent):
             raise HeartsError(f"{brief(agent)} is not an agent: give a name, or an object with an act(view) method.")
         return agent
+    if problem := ambiguity(agent):
+        warnings.warn(f"{problem} This is the built-in agent.", stacklevel=3)
     name, options = split_name(agent)
-    if name in BOTS and isinstance(agent, str):
+    if name in BOTS:
         return _build(name, import_own(BOTS[name]), seed, options)
     if (folder := checkpoint_path(name.removesuffix(_WITH_SEARCH))) is not None:
         return _load_network(name, folder, seed, options)
@@ -80,16 +84,34 @@ def versioned_name(agent: AgentLike) -> str:
     if not isinstance(agent, str):
         return name_of(agent)
     bare = split_name(agent)[0].removesuffix(_WITH_SEARCH)
-    return agent.strip().replace(bare, NEWEST[bare], 1) if bare in NEWEST else agent
+    return agent.strip().removeprefix(_BUILT_IN_PREFIX).replace(bare, NEWEST[bare], 1) if bare in NEWEST else agent
+
+
+def ambiguity(agent: str | os.PathLike[str]) -> str | None:
+    """What to tell a user who names a built-in agent while the current folder has a run of that name."""
+    bare = split_name(agent)[0].removesuffix(_WITH_SEARCH)
+    if bare not in BUILT_IN or name_of(agent).strip().startswith(_BUILT_IN_PREFIX):
+        return None
+    if not any(Path(bare, part).exists() for part in ("checkpoints", "checkpoint.json")):
+        return None
+    return (
+        f"The name {bare!r} is ambiguous: it is a built-in agent, and a run in this folder. "
+        f"Write ./{bare} for your run, or {_BUILT_IN_PREFIX}{bare} for the built-in."
+    )
 
 
 def name_of(agent: AgentLike) -> str:
-    return os.fspath(agent) if isinstance(agent, str | os.PathLike) else getattr(agent, "name", type(agent).__name__)
+    if not is_name(agent):
+        return getattr(agent, "name", type(agent).__name__)
+    # A path never means a built-in agent.
+    return f"./{os.fspath(agent)}" if not isinstance(agent, str) and os.fspath(agent) in BUILT_IN else os.fspath(agent)
 
 
 def split_name(agent: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     """A name without its options, and the options."""
-    text = os.fspath(agent).strip()
+    text = name_of(agent).strip()
+    if text.removeprefix(_BUILT_IN_PREFIX).partition(":")[0] in BUILT_IN:
+        text = text.removeprefix(_BUILT_IN_PREFIX)
     if len(text) > MAX_NAME_LENGTH:
         raise HeartsError(f"An agent's name may have at most {MAX_NAME_LENGTH:,} characters.")
     name, colon, options = text.rpartition(":")

@@ -30,7 +30,7 @@ from hearts_env.engine.intrinsics import count, lowest
 from hearts_env.engine.jit import kernel
 from hearts_env.engine.moves import copy_state, first_illegal, move, play_cards
 from hearts_env.engine.state import LEGAL, TURN, Seats, States
-from hearts_env.errors import HeartsError, brief, one_of, switch, whole_numbers
+from hearts_env.errors import HeartsError, brief, one_of, shape_of, switch, whole_numbers
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Index, Rows, picked_rows
 from hearts_env.seeds import Seed, derive_seed, seed_for
@@ -75,7 +75,7 @@ def _skip_to_choices(states: States, seats: NDArray[np.int64], agent: int, finis
     return skipped, found
 
 
-@dataclass
+@dataclass(eq=False)
 class Player:
     """An agent that is seated, with its totals so far."""
 
@@ -105,10 +105,10 @@ class Seating:
         on_illegal: str = "raise",
     ) -> None:
         self.players = [
-            Player(name, make_agent(agent, derive_seed(seed, index) if is_name(agent) else None))
+            _player(agent, name, seed, index)
             for index, (agent, name) in enumerate(zip(agents, names or map(name_of, agents), strict=True))
         ]
-        shape = np.shape(seats if isinstance(seats, np.ndarray) else np.asarray(seats, object))
+        shape = shape_of(seats)
         if len(shape) != 2:
             raise HeartsError(f"seats must have a row for each game and a column for each seat, not the shape {shape}.")
         self._seats = whole_numbers("seats", seats, shape, OPEN, len(self.players) - 1)
@@ -210,13 +210,14 @@ def play_out(
     """
     if not isinstance(games, GameBatch):
         raise HeartsError(f"play_out takes a GameBatch, not {brief(games)}. For Games, use GameBatch.of([game]).")
-    seating = agents if isinstance(agents, Seating) else _seated(agents, games, seed)
+    given = agents if isinstance(agents, Seating) else _agents_per_seat(agents, games.rules.players, seed)
+    if not isinstance(given, Seating) and on_play is None and on_hand_end is None and _is_compiled(given):
+        given[0].agent._finish_hands(games)  # type: ignore[union-attr]
+        return
+    seating = given if isinstance(given, Seating) else _seated(given, len(games))
     states, seats = games._states, seating._seats
     if seats.shape != (len(games), games.rules.players):
         raise HeartsError(f"This seating has the shape {seats.shape}, which does not fit {games!r}.")
-    if seating is not agents and on_play is None and on_hand_end is None and _is_compiled(seating):
-        seating.players[0].agent._finish_hands(games)  # type: ignore[attr-defined]
-        return
 
     def end_hands(rows: Rows) -> None:
         seating.end_hands(games, rows)
@@ -243,24 +244,32 @@ def play_out(
                 end_hands(rows[states[rows, LEGAL] == 0])
 
 
-def _seated(agents: Any, games: GameBatch, seed: Seed) -> Seating:
-    players = games.rules.players
+def _agents_per_seat(agents: Any, players: int, seed: Seed) -> list[Player | None]:
+    """An agent that has several seats is one Player, so that it is asked once for them all."""
     per_seat = [agents] * players if is_agent_like(agents) or not isinstance(agents, Sequence) else list(agents)
     if len(per_seat) != players:
         raise HeartsError(f"These rules seat {players} players, but {len(per_seat)} agents are given.")
-    # An agent that has several seats is asked once for them all.
-    keys = [None if agent is None else agent if is_name(agent) else id(agent) for agent in per_seat]
-    distinct = {key: agent for key, agent in zip(keys, per_seat, strict=True) if key is not None}
-    seats = [OPEN if key is None else list(distinct).index(key) for key in keys]
-    return Seating(list(distinct.values()), np.broadcast_to(seats, (len(games), players)), seed=seed)
+    keys, made = [agent if is_name(agent) else id(agent) for agent in per_seat], {}
+    for key, agent in zip(keys, per_seat, strict=True):
+        if agent is not None and key not in made:
+            made[key] = _player(agent, name_of(agent), seed, len(made))
+    return list(map(made.get, keys))
 
 
-def _is_compiled(seating: Seating) -> bool:
-    """Whether one bot has all seats, and can play whole hands in a kernel to the same end."""
-    if len(seating.players) != 1 or (seating._seats[:1] == OPEN).any() or seating._remembering:
-        return False
-    agent = seating.players[0].agent
-    if not isinstance(agent, BatchedAgent) or agent.noise or getattr(agent, "skips_trivial", False):
+def _player(agent: AgentLike, name: str, seed: Seed, index: int) -> Player:
+    return Player(name, make_agent(agent, derive_seed(seed, index) if is_name(agent) else None))
+
+
+def _seated(per_seat: list[Player | None], games: int) -> Seating:
+    players = list(dict.fromkeys(filter(None, per_seat)))
+    seats = np.tile([OPEN if player is None else players.index(player) for player in per_seat], (games, 1))
+    return Seating([player.agent for player in players], seats, names=[player.name for player in players])
+
+
+def _is_compiled(per_seat: list[Player | None]) -> bool:
+    """Whether one bot has all seats, and can play whole hands in a kernel."""
+    agent = per_seat[0].agent if per_seat[0] and len(set(per_seat)) == 1 else None
+    if not isinstance(agent, BatchedAgent) or agent.noise or agent.skips_trivial or remembers(agent):
         return False
     return _is_newest(agent, "_finish_hands", "act", "act_batch", "_choose_cards")
 
@@ -284,7 +293,7 @@ def _takes_one_argument(function: Callable[..., Any]) -> bool:
 
 def _is_newest(agent: object, method: str, *others: str) -> bool:
     """Whether `agent` has `method`, and none of `others` is overridden further down its classes."""
-    for names in (getattr(agent, "__dict__", ()), *map(vars, type(agent).__mro__)):
-        if method in names or any(other in names for other in others):
+    for names in (getattr(agent, "__dict__", {}), *map(vars, type(agent).__mro__)):
+        if method in names or not names.keys().isdisjoint(others):
             return method in names
     return False

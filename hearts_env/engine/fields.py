@@ -26,6 +26,7 @@ from hearts_env.engine.state import (
     PHASE,
     PLAY_COUNT,
     PLAYED,
+    PLAYERS,
     PLAYING,
     PLAYS,
     SCORE,
@@ -39,6 +40,10 @@ from hearts_env.engine.state import (
 )
 
 Field = NDArray[np.int64]
+
+
+def players(states: States) -> Field:
+    return states[..., PLAYERS]
 
 
 def turn(states: States) -> Field:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import caching, event
 from numba.core.types.misc import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -49,12 +49,24 @@ def _ignore_literals(compiled: Any) -> None:
     compiled.get_call_template = lambda arguments, named: template_for(tuple(map(unliteral, arguments)), named)
 
 
+class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    """Numba's own adds a folder with a name of 50 characters, and Windows stops at 260 in all."""
+
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return ""
+
+
 def _cache_in(folder: Path, compiled: Any) -> None:
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    config = numba.config  # Numba's documented settings, changed only while it reads them for our kernel
+    users = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(folder), f"{__name__}.{_Locator.__name__}"
     try:
         compiled.enable_caching()
+    except RuntimeError:  # the folder cannot be made, or the function has no file
+        return
     finally:
-        numba.config.CACHE_DIR = users_folder
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = users
     save = compiled._cache.save_overload
 
     def save_safely(*overload: Any) -> None:
@@ -83,7 +95,8 @@ def _fingerprint(module: str) -> str:
         new = (imported & sys.modules.keys()) - found
         found |= new
         pending += new
-    return hashlib.sha256(b"".join(_source(name) for name in sorted(found))).hexdigest()[:16]
+    checks = f"{module} {numba.config.BOUNDSCHECK}".encode()  # Numba's own key leaves bounds checks out
+    return hashlib.sha256(checks + b"".join(_source(name) for name in sorted(found))).hexdigest()[:16]
 
 
 @functools.cache
@@ -110,7 +123,7 @@ def _cache_root() -> Path | None:
 @functools.cache
 def _cache_folder(module: str) -> Path | None:
     root = _cache_root()
-    return None if root is None else root / f"{module}-{_fingerprint(module)}"
+    return None if root is None else root / _fingerprint(module)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -1,33 +1,112 @@
-"""Records as training data for imitation learning."""
+"""Records as training data for imitation and offline learning."""
 
-from collections.abc import Iterable
+import contextlib
+import gzip
+import pickle
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from hearts_env.encoding import Encoding
+from hearts_env.envs.rewards import Reward, RewardFunction
 from hearts_env.errors import HeartsError
+from hearts_env.files import atomically
 from hearts_env.game_batch import GameBatch
 from hearts_env.records.record import Record
 from hearts_env.view_batch import Encoder
 
+Arrays = dict[str, NDArray[Any]]
+
 
 def to_arrays(
-    records: Iterable[Record], observation: str | Encoder = "compact", dtype: DTypeLike = "float32"
-) -> dict[str, NDArray[Any]]:
-    """One row per move: "observation" and "action_mask" as the env gives them, "action", "seat" and "record"."""
-    parts, players = [], None
+    records: Iterable[Record],
+    observation: str | Encoder = "compact",
+    dtype: DTypeLike = "float32",
+    *,
+    reward: str | RewardFunction = "penalty",
+    hidden: bool = False,
+) -> Arrays:
+    """One row per move. docs/records.md lists the arrays.
+
+    "return" is what `reward` paid the mover from then on, or NaN in an unfinished record. `hidden` adds the other
+    seats' hands, as targets: they are no part of any observation.
+    """
+    parts = list(_by_record(records, observation, dtype, reward, hidden))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def save_arrays(
+    path: Path, records: Iterable[Record], observation: str = "compact", reward: str = "penalty", hidden: bool = False
+) -> None:
+    """`to_arrays` in int8 as a compressed .npz, with only one record in memory at a time."""
+    with atomically(path) as partial, contextlib.ExitStack() as stack:
+        # An .npy begins with its length, so each array's pieces wait in a temporary file of their own.
+        spools: dict[str, Any] = {}
+        kinds: dict[str, NDArray[Any]] = {}
+        pieces = rows = 0
+        for part in _by_record(records, observation, "int8", reward, hidden):
+            pieces, rows = pieces + 1, rows + len(part["action"])
+            for name, array in part.items():
+                if name not in spools:
+                    spools[name] = stack.enter_context(tempfile.TemporaryFile(dir=partial.parent))
+                kinds[name] = np.concatenate([kinds.get(name, array)[:0], array[:0]])  # a longer name widens "player"
+                pickle.dump(gzip.compress(pickle.dumps(array), 1), spools[name])
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, spool in spools.items():
+                header = np.lib.format.header_data_from_array_1_0(kinds[name])
+                spool.seek(0)
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array_header_1_0(member, header | {"shape": (rows, *header["shape"][1:])})
+                    for _ in range(pieces):
+                        member.write(
+                            pickle.loads(gzip.decompress(pickle.load(spool))).astype(kinds[name].dtype).tobytes()
+                        )
+
+
+def _by_record(
+    records: Iterable[Record], observation: str | Encoder, dtype: DTypeLike, reward: str | RewardFunction, hidden: bool
+) -> Iterator[Arrays]:
+    encoding, found = None, False
     for index, record in enumerate(records):
-        if players not in (None, record.rules.players):
-            raise HeartsError(f"Record {index + 1} has {record.rules.players} players, and those before it {players}.")
-        players = record.rules.players
-        moves = [(GameBatch.of([game]), card) for game, card in record.steps() if card is not None]
-        if moves:
-            games, actions = GameBatch.of(before for before, _ in moves), np.array([card for _, card in moves])
-            observations, masks = Encoding(observation, record.rules, dtype).observe(games, games.turn)
-            parts.append((observations, masks, actions, games.turn, np.full(len(games), index)))
-    if not parts:
+        if encoding is not None and encoding.rules.players != record.rules.players:
+            before = encoding.rules.players
+            raise HeartsError(f"Record {index + 1} has {record.rules.players} players, and those before it {before}.")
+        if encoding is None or encoding.rules != record.rules:
+            encoding = Encoding(observation, record.rules, dtype)
+        if any(hand.moves for hand in record.hands):
+            found = True
+            yield _arrays_of(record, index, encoding, Reward(record.rules, record.episode, reward), hidden)
+    if not found:
         raise HeartsError("There are no moves in these records.")
-    names = "observation", "action_mask", "action", "seat", "record"
-    return dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+
+
+def _arrays_of(record: Record, index: int, encoding: Encoding, reward: Reward, hidden: bool) -> Arrays:
+    copies, cards = zip(*((game.clone(), card) for game, card in record.steps()), strict=True)
+    steps, is_move = GameBatch.of(copies), np.array([card is not None for card in cards])
+    games, ends = steps[is_move], steps[~is_move]
+    seats, rows = games.turn, np.arange(len(games))
+    returns = np.full(len(games), np.nan)
+    if ends.hand_over.all() and (record.episode == "hand" or ends.over[-1]):
+        from_hand_on = reward.of_hands(ends)[::-1].cumsum(0)[::-1]
+        returns = (from_hand_on[games.hand_number] - reward.so_far(games))[rows, seats]
+    observations, masks = encoding.observe(games, seats)
+    arrays = {
+        "observation": observations,
+        "action_mask": masks,
+        "action": np.array([card for card in cards if card is not None]),
+        "seat": seats,
+        "record": np.full(len(games), index),
+        "return": returns.astype(np.float32),
+        "forced": masks.sum(1) == 1,
+        "player": np.array(record.players)[seats],
+    }
+    if hidden:
+        others = (seats[:, None] + np.arange(1, record.rules.players)) % record.rules.players
+        held = games.hands | games.passed & games.passing[:, None, None]
+        arrays["hidden_hands"] = held[rows[:, None], others].astype(np.int8)
+    return arrays

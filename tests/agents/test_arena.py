@@ -11,7 +11,7 @@ from hearts_agents import AgentError, evaluate, ladder, load
 from hearts_agents.arena.behaviour import behaviour_of
 from hearts_agents.arena.duplicate import seatings
 from hearts_agents.arena.statistics import Mean
-from hearts_env import HeartsError
+from hearts_env import GameBatch, HeartsError
 from hearts_env.records import HandRecord
 from helpers import hearts, refereed, rigged, suit_of
 
@@ -119,14 +119,14 @@ def test_avoidable_queens(spades, avoidable):
     game = rigged([last, "AC 5S", "3C QS", "4C 6S 2H"], "2C AC 3C 4C 5S QS 6S AS")
     while not game.hand_over:
         game.play(game.legal[0])
-    assert behaviour_of(game.table[None])[0].tolist() == [[0, 0, 1, avoidable]] + [[0, 0, 0, 0]] * 3
+    assert behaviour_of(GameBatch.of([game]))[0].tolist() == [[0, 0, 1, avoidable]] + [[0, 0, 0, 0]] * 3
 
 
 def test_moons_shot_and_conceded():
     game = rigged([suit_of("C")])
     while not game.hand_over:
         game.play(game.legal[0])
-    assert behaviour_of(game.table[None])[0].tolist() == [[1, 0, 1, 0]] + [[0, 1, 0, 0]] * 3
+    assert behaviour_of(GameBatch.of([game]))[0].tolist() == [[1, 0, 1, 0]] + [[0, 1, 0, 0]] * 3
 
 
 @pytest.mark.parametrize(("name", "cause"), [("Cheat", "illegal move.*Legal cards"), ("Crash", "ZeroDivisionError")])

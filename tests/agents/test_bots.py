@@ -1,53 +1,58 @@
 import random
 
-import numpy as np
 import pytest
-from hearts_agents.choices import distinct_cards
 
-from hearts_agents import evaluate, load
-from hearts_agents.bots.expert.bot import choose_card
-from hearts_env import Game, HeartsError, sample_games
-from hearts_env.cards import cards_in
-from hearts_env.engine.hidden import concealed
-from hearts_env.view import table_of
-from helpers import cards, random_position, random_rules, rigged
+from hearts_agents import evaluate, load, play_out
+from hearts_env import Game, GameBatch, HeartsError, Rules, ViewBatch
+from helpers import cards, random_position, random_rules, refereed, rigged
 
 NAMES = ["random", "duck", "heuristic", "expert", "shooter", "search:samples=4"]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_bots_play_legal_cards_under_all_rules(name):
+    """By the referee, and before the engine has had a chance to object."""
     rng, bot = random.Random(name), load(name, seed=0)
     for _ in range(60):
         game = random_position(rng, moves=0)
-        while not game.hand_over:
-            game.play(bot.act(game.view()))
-        assert len(game.view().plays) == game.rules.players * game.rules.hand_size
+        referee = refereed(game)
+        while not referee.over:
+            (card,) = bot.act_batch(GameBatch.of([game]).views()).tolist()
+            assert card in referee.legal()
+            referee.play(card)
+            game.play(card)
 
 
-def test_the_batched_path_gets_exactly_what_a_seat_view_holds():
-    rng = random.Random(0)
-    for _ in range(300):
-        game = random_position(rng)
-        np.testing.assert_equal(concealed(game.table[None], np.zeros(1, np.int64))[0], table_of(game.view()))
-
-
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [*NAMES, "champion", "champion+search:samples=4,first_trick=1"])
 def test_hidden_cards_change_no_choice(name):
-    rng = random.Random(name)
-    for trial in range(80):
-        game = random_position(rng, moves=rng.randrange(12) if trial % 3 == 0 else None)
-        expected = load(name, seed=trial).act(game.view())
-        for world in sample_games(game.view(), 2, seed=trial):
-            views = concealed(world.table[None], np.zeros(1, np.int64))
-            assert load(name, seed=trial).act_batch(views, game.rules)[0] == expected
+    """`play_out` gets whole games that differ only in what the seat cannot see, so the product has to conceal them."""
+    rng, bot, differed = random.Random(name), load(name), 0
+    for trial in range(20 if "champion" in name else 80):
+        game = random_position(
+            rng, Rules() if "champion" in name else None, rng.randrange(12) if trial % 3 == 0 else None
+        )
+        worlds, chosen = GameBatch.of([game, GameBatch.sample(game.view(), 2, seed=trial)]), set()
+        for row in range(3):
+            bot.reseed(trial)
+            moves, seats = [], [bot if seat == game.turn else None for seat in range(game.rules.players)]
+            play_out(worlds[[row]], seats, on_play=lambda agent, rows, played, moves=moves: moves.extend(played))
+            chosen.add(moves[0])
+        assert len(chosen) == 1
+        differed += (worlds.hands[0] != worlds.hands[1]).any()
+    assert differed > 15
 
 
-def test_the_expert_does_not_peek_when_search_runs_it_on_full_tables():
-    rng, expert = random.Random(0), load("expert")
-    for _ in range(1500):
-        game = random_position(rng)
-        assert choose_card(game.table, expert.weights[0]) == expert.act(game.view())
+@pytest.mark.parametrize("name", ["expert", "shooter"])
+def test_the_expert_does_not_peek_when_it_plays_whole_hands_in_a_kernel(name):
+    rng = random.Random(0)
+    for _ in range(25):
+        rules = random_rules(rng)
+        compiled = GameBatch.of(random_position(rng, rules) for _ in range(20))
+        asked, bot = compiled.clone(), load(name)
+        play_out(compiled, bot)
+        while not asked.hand_over.all():
+            asked.play(bot.act_batch(asked.views()))
+        assert (compiled.views().plays == asked.views().plays).all()
 
 
 @pytest.mark.parametrize(("weaker", "stronger"), [("random", "duck"), ("duck", "heuristic"), ("heuristic", "expert")])
@@ -77,7 +82,7 @@ def test_search_beats_the_expert():
 
 def test_search_tries_one_of_each_run_of_equal_cards():
     view = rigged(["2C 3C 4C 6C TD JD QD 2H JS QS KS AS 9S"], direction="left").view()
-    assert list(cards_in(distinct_cards(table_of(view)))) == cards("2C 6C TD 2H 9S JS QS KS")
+    assert ViewBatch.of([view]).distinct(in_passes=True)[0].nonzero()[0].tolist() == cards("2C 6C TD 2H 9S JS QS KS")
 
 
 def test_search_values_are_exact_when_nothing_is_hidden():

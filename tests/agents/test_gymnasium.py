@@ -2,6 +2,7 @@ import copy
 import pickle
 
 import gymnasium
+import gymnasium.wrappers.vector
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -132,3 +133,97 @@ def test_vector_returns_are_true_at_every_table():
             assert totals[row] == -info["final_info"]["scores"][row, info["final_info"]["seat"][row]]
             totals[row], ends = 0, ends + 1
     assert ends >= 200
+
+
+def first_hands(env, resets=3):
+    return [env.reset()[0]["observation"][..., :52].tolist() for _ in range(resets)]
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: gymnasium.make(ID), lambda: gymnasium.make_vec(ID, 2)], ids=["single", "vector"]
+)
+def test_np_random_governs_the_deals(make):
+    first, second = make(), make()
+    dealt = first_hands(first)
+    assert second.reset(seed=first.np_random_seed)[0]["observation"][..., :52].tolist() == dealt[0]
+    assert first_hands(second, 2) == dealt[1:]
+    hands = []
+    for env, seed in ((first, 5), (second, 5), (first, 6)):
+        env.np_random = np.random.default_rng(seed)
+        hands.append(first_hands(env))
+    assert hands[0] == hands[1] != hands[2]
+
+
+def assert_steps_alike(ours, theirs, step, steps):
+    for _ in range(steps):
+        actions = step[-1]["action_mask"].argmax(1)
+        step, expected = ours.step(actions), theirs.step(actions)
+        np.testing.assert_equal(*(list(result[-1].pop("final_obs", [])) for result in (step, expected)))
+        np.testing.assert_equal(step[:4], expected[:4])
+    return step
+
+
+@pytest.mark.parametrize("mode", ["same_step", "next_step"])
+@pytest.mark.parametrize("limit", [None, 5, 16])
+def test_lists_of_seeds_and_step_limits_work_as_in_gymnasiums_own(mode, limit):
+    options = {"opponents": ["duck", "expert"], "max_episode_steps": limit}
+    ours = gymnasium.make_vec(ID, 3, autoreset_mode=mode, **options)
+    theirs = gymnasium.make_vec(ID, 3, "sync", {"autoreset_mode": AutoresetMode[mode.upper()]}, **options)
+    for seeds in ([4, 9, 4], [None, 1, None]):
+        np.testing.assert_equal(step := ours.reset(seed=seeds), theirs.reset(seed=seeds))
+        assert_steps_alike(ours, theirs, step, 45)
+
+
+def test_reset_mask_restarts_only_its_envs():
+    ours = gymnasium.make_vec(ID, 3, autoreset_mode="disabled", opponents="duck")
+    theirs = gymnasium.make_vec(ID, 3, "sync", {"autoreset_mode": AutoresetMode.DISABLED}, opponents="duck")
+    step, _ = ours.reset(seed=[1, 2, 3]), theirs.reset(seed=[1, 2, 3])
+    for seed in (None, 7):
+        assert_steps_alike(ours, theirs, step, 4)
+        step, expected = (
+            env.reset(seed=seed, options={"reset_mask": np.array([True, False, True])}) for env in (ours, theirs)
+        )
+        np.testing.assert_equal(step[0], expected[0])
+    with pytest.raises(HeartsError, match="env 1 is over"):
+        assert_steps_alike(ours, theirs, step, 12)
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_a_misspelt_option_names_the_nearest(make):
+    with pytest.raises(HeartsError, match="Did you mean 'opponents'"):
+        make(ID, oponents="duck")
+
+
+SAME = lambda value: value  # noqa: E731
+# Whether each stock wrapper gets the flat observation, and its arguments.
+STOCK_WRAPPERS = {
+    "TransformObservation": (True, [SAME]),
+    "VectorizeTransformObservation": (False, [gymnasium.wrappers.FlattenObservation]),
+    "FilterObservation": (False, [["observation"]]),
+    "FlattenObservation": (False, []),
+    "ReshapeObservation": (True, [(2, 293)]),
+    "RescaleObservation": (True, [np.float32(-1), np.float32(1)]),
+    "DtypeObservation": (True, [np.float64]),
+    "NormalizeObservation": (True, []),
+    "TransformAction": (True, [SAME]),
+    "TransformReward": (True, [SAME]),
+    "VectorizeTransformReward": (True, [gymnasium.wrappers.ClipReward]),
+    "ClipReward": (True, [-5, 0]),
+    "NormalizeReward": (True, []),
+    "RecordEpisodeStatistics": (False, []),
+    "DictInfoToList": (False, []),
+}
+
+
+@pytest.mark.parametrize("name", STOCK_WRAPPERS)
+def test_the_stock_vector_wrappers_work_with_next_step_autoreset(name):
+    flat, arguments = STOCK_WRAPPERS[name]
+    inner = gymnasium.make_vec(ID, 4, autoreset_mode="next_step", flat=flat, on_illegal="raise")
+    options = {"min_reward": -5} if name == "VectorizeTransformReward" else {}
+    env, ends = getattr(gymnasium.wrappers.vector, name)(inner, *arguments, **options), 0
+    env.reset(seed=0)
+    for _ in range(36):
+        observation, _, done, _, _ = env.step(inner.action_masks().argmax(1))
+        assert name == "NormalizeObservation" or env.observation_space.contains(observation)
+        ends += done.sum()
+    assert ends == 8

@@ -2,10 +2,10 @@ import json
 import re
 
 import pytest
-from hearts_agents.review.analysis import analyse
 
 from hearts_agents import load
 from hearts_agents.arena.recording import play_records
+from hearts_agents.web.review.analysis import analyse
 from helpers import hearts
 
 

@@ -67,9 +67,9 @@ def test_sampled_actions_are_uniform_over_the_legal_cards():
 def test_a_pickled_batch_goes_on_alike():
     batch = BatchEnv(5, seed=0, threads=2)
     run(batch, 30)
-    twin = pickle.loads(pickle.dumps(batch))
+    copied = pickle.loads(pickle.dumps(batch))
     for _ in range(80):
-        np.testing.assert_equal(twin.step(twin.sample_actions()), batch.step(batch.sample_actions()))
+        np.testing.assert_equal(copied.step(copied.sample_actions()), batch.step(batch.sample_actions()))
 
 
 def test_one_bad_action_moves_no_table():

@@ -5,17 +5,12 @@ import random
 
 import numpy as np
 import pytest
-from hearts_env.engine.table import HAND, PASSED
 from scipy.stats import chisquare
 
 import hearts_env
-from hearts_env import Encoding, Game, HeartsError, Rules, sample_games
-from hearts_env.cards import cards_in
-from hearts_env.engine.hidden import sample_worlds
-from hearts_env.engine.rng import new_streams
+from hearts_env import Encoding, Game, GameBatch, HeartsError, Rules, sample_games
 from hearts_env.observations import ENCODINGS
 from hearts_env.records import HandRecord
-from hearts_env.view import table_of
 from helpers import cards, random_position, refereed, rigged, suit_of
 from referee import Referee
 
@@ -80,8 +75,8 @@ def test_beliefs_weigh_the_draw():
     view = rigged(["2C", "QS"]).view(0)
     beliefs = np.ones((4, 52))
     beliefs[1, 49] = 6
-    worlds = sample_worlds(table_of(view), 0, 4000, new_streams(0, 1), beliefs)
-    assert (worlds[:, HAND + 1] >> 49 & 1).mean() == pytest.approx(6 / 8, abs=0.025)
+    worlds = GameBatch.sample(view, 4000, seed=0, beliefs=beliefs)
+    assert worlds.hands[:, 1, 49].mean() == pytest.approx(6 / 8, abs=0.025)
 
 
 def test_pass_odds_weigh_the_unseen_passes_and_leave_the_seen_ones():
@@ -89,14 +84,13 @@ def test_pass_odds_weigh_the_unseen_passes_and_leave_the_seen_ones():
     for _ in range(12):
         game.play(game.legal[0])
     odds = np.where(np.arange(52) % 13 >= 7, 1e6, 1.0)
-    worlds = sample_worlds(table_of(game.view(0)), 0, 200, new_streams(0, 1), pass_odds=odds)
-    assert (worlds[:, [PASSED, PASSED + 3]] == game.table[[PASSED, PASSED + 3]]).all()
-    for world in worlds.tolist():
-        for seat in (1, 2):
-            passed, held = cards_in(world[PASSED + seat]), cards_in(world[HAND + seat + 1])
-            assert set(passed) <= set(held)
-            assert sum(card % 13 >= 7 for card in passed) == min(3, sum(card % 13 >= 7 for card in held))
-    assert len(set(worlds[:, PASSED + 1])) > 100
+    worlds = GameBatch.sample(game.view(0), 200, seed=0, pass_odds=odds)
+    assert (worlds.passed[:, [0, 3]] == GameBatch.of([game]).passed[:, [0, 3]]).all()
+    for seat in (1, 2):
+        passed, held = worlds.passed[:, seat], worlds.hands[:, seat + 1]
+        assert (passed <= held).all()
+        assert (passed @ (odds > 1).astype(int) == np.minimum(3, held @ (odds > 1).astype(int))).all()
+    assert len(np.unique(worlds.passed[:, 1], axis=0)) > 100
 
 
 @pytest.mark.parametrize(
@@ -106,6 +100,10 @@ def test_pass_odds_weigh_the_unseen_passes_and_leave_the_seen_ones():
         {"hand": (0, 1, 99)},
         {"hand": (0,)},
         {"legal": (51,)},
+        {"legal": (1,)},
+        {"legal": (0, 1)},
+        {"hand": None},
+        {"plays": (3,)},
         {"plays": ((9, 0),)},
         {"plays": ((0, 5), (1, 5))},
         {"passed": (30,)},

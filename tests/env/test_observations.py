@@ -69,7 +69,7 @@ def test_writers_fill_their_layout_and_nothing_else(players, name, write):
     game = random_position(random.Random(0), Rules(players=players))
     size = Encoding(name, game.rules).size
     out = np.full(size + 128, 7, np.float32)
-    assert write(game.table, 1, out, 64) == 64 + size
+    assert write(game._state, 1, out, 64) == 64 + size
     assert set(out[64:-64]) == {0, 1}
     assert set(out[:64]) == set(out[-64:]) == {7}
 

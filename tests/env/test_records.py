@@ -1,6 +1,8 @@
+import dataclasses
 import json
 import random
 import re
+import tracemalloc
 
 import numpy as np
 import pyspiel
@@ -10,8 +12,9 @@ import hearts_env
 from hearts_agents.arena.recording import play_records
 from hearts_env import HeartsError, card_name, parse_card
 from hearts_env.records import from_openspiel, read_records, record_writer, to_arrays, to_openspiel
+from hearts_env.records.arrays import save_arrays
 from hearts_env.records.json_form import from_json, to_json
-from helpers import hearts, random_rules
+from helpers import hearts, random_rules, refereed
 
 
 @pytest.fixture
@@ -191,3 +194,36 @@ def test_eval_saves_what_it_plays(tmp_path):
 def test_a_name_cannot_steer_the_terminal(tmp_path, hand):
     hand["players"][0] = "\x1b]0;x\x07\ud800"
     assert "\\x1b]0;x\\x07?" in hearts("replay", saved(tmp_path, json.dumps(hand))).stdout
+
+
+@pytest.mark.parametrize("reward", ["penalty", "trick"])
+def test_arrays_give_returns_forced_moves_players_and_hidden_hands(reward):
+    names = ["random", "duck", "expert"]
+    (record,) = play_records(names, 1, "game", "omnibus:players=3,target_score=40")
+    arrays = to_arrays([record], reward=reward, hidden=True)
+    scores = np.array([refereed(game).score() for game in record.hand_ends()])
+    moves = [(refereed(game), game.hand_number) for game, card in record.steps() if card is not None]
+    assert len(scores) > 1
+    for row, (referee, hand) in enumerate(moves):
+        seat = referee.turn
+        assert arrays["return"][row] == referee.points()[seat] * (reward == "trick") - scores[hand:, seat].sum()
+        assert (arrays["forced"][row], arrays["player"][row]) == (len(referee.legal()) == 1, names[seat])
+        for place, cards in enumerate(arrays["hidden_hands"][row], 1):
+            other = (seat + place) % 3
+            assert np.flatnonzero(cards).tolist() == sorted(
+                referee.hands[other] + referee.passes[other] * referee.passing
+            )
+    assert "hidden_hands" not in to_arrays([record])
+    cut = dataclasses.replace(record, hands=record.hands[:1], unfinished=True)
+    assert np.isnan(to_arrays([cut])["return"]).all()
+
+
+def test_an_npz_is_streamed_and_holds_the_arrays(tmp_path):
+    records = [*play_records(["duck"] * 4, 2), *play_records(["expert:noise=0.5"] * 4, 1)]
+    save_arrays(tmp_path / "a.npz", records, "cards", hidden=True)
+    np.testing.assert_equal(dict(np.load(tmp_path / "a.npz")), to_arrays(records, "cards", "int8", hidden=True))
+    tracemalloc.start()
+    save_arrays(tmp_path / "b.npz", records * 20, "cards")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < np.load(tmp_path / "b.npz")["observation"].nbytes / 4

@@ -119,22 +119,22 @@ def test_moon_scores(options, points):
 )
 def test_an_illegal_card_names_the_rule_and_changes_nothing(plays, card, cause):
     game = rigged(["2C 5C", "AC 2H", "3C", suit_of("D", "23456789TJQK") + " QS"], plays)
-    before = game.table.copy()
+    before = game._state.copy()
     with pytest.raises(IllegalMoveError, match=f"{cause}.*Legal cards"):
         game.play(*cards(card))
-    assert (game.table == before).all()
+    assert (game._state == before).all()
 
 
 def test_undo_and_clone_are_independent():
     game, seen = Game(seed=3), []
     for _ in range(100):
-        seen.append(game.table.copy())
+        seen.append(game._state.copy())
         game.next_hand() if game.hand_over else game.play(game.legal[0])
     twin = game.clone()
     for copy in (twin, game):
         for table in reversed(seen):
             copy.undo()
-            assert (copy.table == table).all()
+            assert (copy._state == table).all()
         with pytest.raises(HeartsError, match="no move to undo"):
             copy.undo()
         copy.play(copy.legal[-1])

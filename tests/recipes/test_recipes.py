@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hearts_agents.gym.seat_tables import SeatTables
 
-from hearts_env import Game
-from hearts_env.engine.scoring import GOES_ON
+import hearts_env
+from hearts_agents.gym.single_seat import SingleSeatGames
+from hearts_env import HeartsError
+from hearts_env.records import HandRecord
 from helpers import refereed
 
 RECIPES = Path(__file__).parents[2] / "train" / "recipes"
@@ -69,35 +70,56 @@ def spy_on_torchrl(monkeypatch):
     )
 
 
-SPIES = {"sb3": spy_on_sb3, "rllib": spy_on_rllib, "tianshou": spy_on_tianshou, "torchrl": spy_on_torchrl}
+SPIES = {
+    "sb3_ppo": spy_on_sb3,
+    "sb3_selfplay": spy_on_sb3,
+    "rllib_ppo": spy_on_rllib,
+    "rllib_selfplay": spy_on_rllib,
+    "tianshou_ppo": spy_on_tianshou,
+    "torchrl_ppo": spy_on_torchrl,
+}
 
 
 @pytest.fixture
 def truth(monkeypatch):
     """By observation: the legal cards, and the reward still to come by the referee, once the hand has ended."""
-    legal, returns, under_way, step = {}, {}, {}, SeatTables.step
+    legal, returns, under_way = {}, {}, {}
+    single_seat_step, aec_step = SingleSeatGames.step, hearts_env.raw_env.step
 
-    def watched(tables, cards):
-        playing = np.flatnonzero(tables.status == GOES_ON)
+    def before(episode, encoding, game):
+        key, referee = encoding(game.view()).tobytes(), refereed(game)
+        legal[key] = referee.legal()
+        under_way.setdefault(episode, []).append((key, game.turn, referee.points()[game.turn]))
+
+    def after(episode, game):
+        if game.hand_over:
+            scores = refereed(game).score()
+            returns.update({key: paid - scores[seat] for key, seat, paid in under_way.pop(episode)})
+
+    def watch_single_seat(env, cards):
+        playing = np.flatnonzero(~env.done)
         for row in playing:
-            key = tables.encoding.of_table(tables.tables[row], tables.seats[row]).tobytes()
-            referee = refereed(Game.from_table(tables.rules, tables.tables[row]))
-            legal[key] = referee.legal()
-            under_way.setdefault((id(tables), row), []).append((key, referee.points()[tables.seats[row]]))
-        rewards = step(tables, cards)
-        for row in playing[tables.status[playing] != GOES_ON]:
-            score = refereed(Game.from_table(tables.rules, tables.tables[row])).score()[tables.seats[row]]
-            returns.update({key: paid - score for key, paid in under_way.pop((id(tables), row))})
+            before((id(env), row), env.encoding, env.games.game(row))
+        rewards = single_seat_step(env, cards)
+        for row in playing:
+            after((id(env), row), env.games.game(row))
         return rewards
 
-    monkeypatch.setattr(SeatTables, "step", watched)
+    def watch_aec(env, card):
+        episode = id(env), HandRecord.of(env.game).deal
+        before(episode, env.encoding, env.game)
+        aec_step(env, card)
+        after(episode, env.game)
+
+    monkeypatch.setattr(SingleSeatGames, "step", watch_single_seat)
+    monkeypatch.setattr(hearts_env.raw_env, "step", watch_aec)
     return legal, returns
 
 
 @pytest.mark.parametrize("library", SPIES)
 def test_the_learner_is_given_the_true_returns_and_makes_no_illegal_move(library, truth, monkeypatch):
     monkeypatch.syspath_prepend(RECIPES)
-    recipe = importlib.import_module(f"{library}_ppo")
+    recipe = importlib.import_module(library)
     calls, (legal, true_returns) = SPIES[library](monkeypatch), truth
     recipe.train(
         minutes=0, seed=0, gae_lambda=1.0
@@ -116,7 +138,7 @@ def test_the_learner_is_given_the_true_returns_and_makes_no_illegal_move(library
 
 @pytest.mark.parametrize("library", SPIES)
 def test_the_script_trains_and_evaluates(library):
-    command = [sys.executable, RECIPES / f"{library}_ppo.py", "--minutes", "0.05", "--deals", "24"]
+    command = [sys.executable, RECIPES / f"{library}.py", "--minutes", "0.05", "--deals", "24"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     assert re.search(r"random +24 .* ± ", done.stdout)
@@ -149,3 +171,43 @@ def test_sb3_vec_env_reports_episode_ends_and_swaps_opponents():
             assert not info["terminal_observation"]["action_mask"].any()
             ends += 1
     assert ends >= 8
+
+
+def test_sb3_selfplay_meets_only_frozen_snapshots_of_itself(monkeypatch):
+    monkeypatch.syspath_prepend(RECIPES)
+    recipe, pools, set_opponents = importlib.import_module("sb3_selfplay"), [], SingleSeatGames.set_opponents
+    monkeypatch.setattr(
+        SingleSeatGames, "set_opponents", lambda env, pool: (pools.append(pool), set_opponents(env, pool))
+    )
+    monkeypatch.setattr(recipe, "SNAPSHOT_EVERY", 1)
+    monkeypatch.setattr(recipe, "updates", lambda minutes: range(4))
+    snapshots, as_agent = [], recipe.as_agent
+    monkeypatch.setattr(
+        recipe,
+        "as_agent",
+        lambda policy, *rest, **options: (snapshots.append(policy), as_agent(policy, *rest, **options))[1],
+    )
+    recipe.train(0, 0)
+    assert [[agent.name for agent in pool] for pool in pools[1:]] == [["snapshot"] * size for size in (1, 2, 3, 3)]
+    assert len({policy.action_net.weight.sum().item() for policy in snapshots}) == 5
+
+
+def test_sb3_vec_env_honours_indices_or_refuses_them():
+    from hearts_agents.sb3 import HeartsVecEnv
+
+    env = HeartsVecEnv(3, render_mode="ansi")
+    env.reset()
+    shown = env.vector.render()
+    assert env.env_method("render", indices=[2, 0]) == [shown[2], shown[0]]
+    np.testing.assert_equal(env.env_method("action_masks", indices=1), [env.vector.action_masks()[1]])
+    env.set_options({})
+    env.set_attr("note", 1, indices=[2, 1, 0])
+    for partial in (
+        lambda: env.env_method("set_opponents", "duck", indices=[0]),
+        lambda: env.set_attr("note", 2, indices=1),
+        lambda: env.set_options([{}, {"pass_direction": "hold"}, {}]),
+        lambda: env.get_attr("note", indices=[3]),
+    ):
+        with pytest.raises(HeartsError):
+            partial()
+    assert env.get_attr("note") == [1] * 3

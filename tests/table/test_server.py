@@ -5,12 +5,12 @@ import socket
 from pathlib import Path
 
 import pytest
-from hearts_agents.table.display import displayed
-from hearts_agents.table.room import Room
-from hearts_agents.table.server import table_app, table_server
-from hearts_agents.table.sitting import Sitting
-from hearts_agents.table.storage import Storage
 
+from hearts_agents.web.play.display import displayed
+from hearts_agents.web.play.room import Room
+from hearts_agents.web.play.server import table_app, table_server
+from hearts_agents.web.play.storage import Storage
+from hearts_agents.web.play.table_game import TableGame
 from hearts_env import HeartsError, Rules, sample_games
 from hearts_env.records import read_records
 from helpers import hearts
@@ -60,14 +60,14 @@ def test_a_finished_game_is_kept_once_with_statistics_and_a_review(tab, tmp_path
 
 
 def test_no_hidden_card_reaches_the_browser(tab):
-    rng, sitting = random.Random(0), Sitting(Rules(), watching=False, seed=0)
-    while not sitting.game.hand_over:
-        twin = sitting.copy()
-        (twin.game,) = sample_games(sitting.game.view(0), seed=0)
-        public = {"turn": None, "hand_sizes": None} if not sitting.game.view().plays else {}  # not in a SeatView
-        assert displayed(twin) | public == displayed(sitting) | public
-        sitting.game.play(rng.choice(sitting.game.legal))
-    assert tab.state.keys() - displayed(sitting).keys() == {"revision", "preferences", "choices", "notices"}
+    rng, table_game = random.Random(0), TableGame(Rules(), watching=False, seed=0)
+    while not table_game.game.hand_over:
+        copied = table_game.copy()
+        (copied.game,) = sample_games(table_game.game.view(0), seed=0)
+        public = {"turn": None, "hand_sizes": None} if not table_game.game.view().plays else {}  # not in a SeatView
+        assert displayed(copied) | public == displayed(table_game) | public
+        table_game.game.play(rng.choice(table_game.game.legal))
+    assert tab.state.keys() - displayed(table_game).keys() == {"revision", "preferences", "choices", "notices"}
     assert tab.client.get(f"/review/{tab.state['game']}").status_code == 400
     assert tab.client.get("/api/watch").json["hands"][0] != tab.state["hands"][0]
 

@@ -2,12 +2,12 @@ import random
 
 import numpy as np
 import pytest
-from hearts_env.engine.table import HAND, PASSED, TURN
-from hearts_train.critic import as_last_to_pass
-from hearts_train.foresight import PROSPECT_FEATURES, expert_outcomes, write_prospects
 
 from hearts_agents import load
-from hearts_env import Game, Rules
+from hearts_env import Game, GameBatch, Rules
+from hearts_env.engine.state import HAND, PASSED, TURN
+from hearts_train.critics.foresight import PROSPECT_FEATURES, expert_outcomes, write_prospects
+from hearts_train.critics.value import as_last_to_pass
 from helpers import random_position, rigged, suit_of
 
 
@@ -24,7 +24,7 @@ def played_hand(rules, seed):
 def test_outcomes_are_what_the_expert_would_reach_from_each_state(rules):
     hands, expert = [played_hand(rules, seed)[0] for seed in range(2)], load("expert")
     games = [game for pair in zip(*hands, strict=True) for game in pair]
-    outcomes = expert_outcomes(np.array([game.table for game in games]), np.arange(len(games)) % 2)
+    outcomes = expert_outcomes(np.array([game._state for game in games]), np.arange(len(games)) % 2)
     for game, outcome in zip(games, outcomes, strict=True):
         turn = game.turn
         while not game.hand_over:
@@ -36,12 +36,12 @@ def test_outcomes_are_what_the_expert_would_reach_from_each_state(rules):
 
 def test_a_passer_is_judged_with_the_others_passes_made_and_its_own_still_open():
     before, finished = played_hand("standard", 0)
-    states, table = np.array([game.table for game in before]), np.zeros(len(before), np.int64)
-    judged = as_last_to_pass(states, finished.table[None], table)
+    states, row = np.array([game._state for game in before]), np.zeros(len(before), np.int64)
+    judged = as_last_to_pass(GameBatch.of(before), GameBatch.of([finished]), row)
     np.testing.assert_equal(judged[12:], states[12:])
     for move, state in enumerate(judged[:12]):
         for seat in range(4):
-            expected = states[move] if seat == state[TURN] else finished.table
+            expected = states[move] if seat == state[TURN] else finished._state
             assert state[PASSED + seat] == expected[PASSED + seat]
             assert state[HAND + seat] | state[PASSED + seat] == states[0, HAND + seat]
     # The play-out keeps those passes: with seat 0's last card the expert's too, it reaches the real first trick.
@@ -50,13 +50,13 @@ def test_a_passer_is_judged_with_the_others_passes_made_and_its_own_still_open()
     for seat in range(1, 4):
         for card in finished.view(seat).passed:
             last.play(card)
-    from_the_pass = expert_outcomes(judged[2:3], table[:1])[0]
-    np.testing.assert_equal(np.roll(from_the_pass, -last.turn, 0), expert_outcomes(last.table[None], table[:1])[0])
+    from_the_pass = expert_outcomes(judged[2:3], row[:1])[0]
+    np.testing.assert_equal(np.roll(from_the_pass, -last.turn, 0), expert_outcomes(last._state[None], row[:1])[0])
 
 
 def prospects(game, seat):
     out = np.full(PROSPECT_FEATURES + 2, 7, np.float32)
-    assert write_prospects(game.table, seat, out, 1) == 1 + PROSPECT_FEATURES
+    assert write_prospects(game._state, seat, out, 1) == 1 + PROSPECT_FEATURES
     assert out[0] == out[-1] == 7
     return out[1:33].reshape(4, 8).astype(int), out[33:-1].astype(int)
 

@@ -1,21 +1,16 @@
 import numpy as np
 import pytest
 import torch
-from hearts_agents.choices import is_formality
-from hearts_env.engine.table import HAND_OVER, LEGAL, PHASE, PLAY_COUNT, TURN
-from hearts_train.duels import draw_decisions, duel_loss, pick_pairs, play_duels
-from hearts_train.ranks import Ranks
 
 from hearts_agents import load
 from hearts_agents.neural.agent import NetworkAgent
-from hearts_env import Game, Rules
-from hearts_env.engine.dealing import dealt_tables
-from hearts_env.engine.hidden import concealed
-from hearts_env.engine.moves import move
-from hearts_env.engine.rng import new_streams
-from hearts_env.engine.scoring import settle
-from hearts_env.view import view_of
-from hearts_train.rollout import LEARNER, play_hands
+from hearts_env import Game, GameBatch, Rules
+from hearts_env.seeds import new_streams
+from hearts_train.distributed import World
+from hearts_train.ppo import losses
+from hearts_train.ppo.losses import duel_loss
+from hearts_train.selfplay.duels import draw_decisions, pick_pairs, play_duels
+from hearts_train.selfplay.rollout import LEARNER
 from hearts_train.starting import new_run
 from helpers import cards, rigged, suit_of
 
@@ -24,10 +19,10 @@ RULES = Rules()
 
 @pytest.fixture
 def played(tiny_config):
-    changes = {"league_share": 0.4, "league_agents": ["expert"], "league_snapshots": 0}
-    run = new_run(tiny_config.updated(changes), Ranks(torch.device("cpu")))
-    tables, seating = dealt_tables(RULES, new_streams(0, 60), np.arange(60)), run.league.seat(60, rng())
-    return run, seating, play_hands(run.learner.policy, tables, seating, run.league.players, RULES, new_streams(1, 1))
+    changes = {"league_share": 0.4, "league_agents": ["expert"], "league_snapshots": 0, "num_envs": 60}
+    run = new_run(tiny_config.updated(changes), World(torch.device("cpu")))
+    lineup = run.league.draw(rng())
+    return run, lineup, run.collector.collect(lineup, 0, 0, new_streams(1, 1), rng())
 
 
 def rng():
@@ -35,30 +30,29 @@ def rng():
 
 
 def duels_of(played, count):
-    run, seating, decisions = played
-    rows, learner = draw_decisions(decisions.states, count, rng()), run.learner
-    stream = new_streams(2, 1)
-    return rows, play_duels(
-        learner.policy, decisions, rows, seating, run.league.players, RULES, stream, learner.rewards
-    )
+    run, lineup, rollout = played
+    rows = draw_decisions(rollout.views, count, rng())
+    return rows, play_duels(run.policy, rollout, rows, lineup, run.reward, new_streams(2, 1))
+
+
+def is_trivial(game):
+    return GameBatch.of([game]).views().trivial[0]
 
 
 def test_margins_equal_those_of_playing_each_card_out_by_hand(played):
-    run, seating, decisions = played
-    network, expert = NetworkAgent(run.learner.policy, RULES), load("expert")
+    run, lineup, rollout = played
+    network, expert = NetworkAgent(run.policy, RULES), load("expert")
 
     def paid(row, card):
-        table, seats = decisions.states[row].copy(), seating[decisions.table[row]]
-        seat = table[TURN]
-        move(table, card)
-        while table[PHASE] != HAND_OVER:
-            view = view_of(table, RULES, int(table[TURN]))
-            if seats[view.seat] != LEARNER:
-                move(table, expert.act(view))
+        game, seats = rollout.true_positions.game(row), lineup.seats[rollout.game[row]]
+        seat = game.turn
+        game.play(card)
+        while not game.hand_over:
+            if seats[game.turn] != LEARNER:
+                game.play(expert.act(game.view()))
             else:
-                move(table, min(view.legal) if is_formality(table) else network.act(view))
-        points = settle(table[None])[0][0]
-        return points.mean() - points[seat]
+                game.play(min(game.legal) if is_trivial(game) else network.act(game.view()))
+        return np.mean(game.hand_points) - game.hand_points[seat]
 
     rows, duels = duels_of(played, 30)
     expected = [paid(row, first) - paid(row, second) for row, (first, second) in zip(rows, duels.cards, strict=True)]
@@ -66,22 +60,19 @@ def test_margins_equal_those_of_playing_each_card_out_by_hand(played):
     assert min(expected) < 0 < max(expected)
 
 
-def test_the_draw_does_not_depend_on_hidden_cards(played):
-    states = played[2].states
-    rows = draw_decisions(states, 100, rng())
+def test_the_draw_is_of_different_decisions_from_the_fourth_trick_on(played):
+    views = played[2].views
+    rows = draw_decisions(views, 100, rng())
     assert len(set(rows)) == 100
-    assert states[rows, PLAY_COUNT].min() >= 12
-    assert rows.tolist() == draw_decisions(concealed(states, np.arange(len(states))), 100, rng()).tolist()
+    assert views.play_count[rows].min() in range(12, 16)
 
 
-def test_a_rival_never_plays_like_the_favourite():
-    state = rigged(["2C", "3C 4C 5C 9C JC QC " + suit_of("D", "2345678")], "2C").table
+def test_a_rival_is_never_equivalent_to_the_favourite():
+    game = rigged(["2C", "3C 4C 5C 9C JC QC " + suit_of("D", "2345678")], "2C")
     logits = np.zeros((200, 52), np.float32)
     logits[:, cards("3C 4C")] = 10, 9
-    states = np.tile(state, (200, 1))
-    favourites, rivals = pick_pairs(states, logits, new_streams(0, 1)).T
+    favourites, rivals = pick_pairs(GameBatch.of([game] * 200).views(), logits, new_streams(0, 1)).T
     assert (set(favourites), set(rivals)) == (set(cards("3C")), set(cards("9C JC")))
-    assert (states[:, LEGAL] == state[LEGAL]).all()
 
 
 def test_the_loss_prefers_the_higher_mean_to_the_more_frequent_winner():
@@ -96,38 +87,37 @@ def test_the_loss_prefers_the_higher_mean_to_the_more_frequent_winner():
 
 def test_there_may_be_no_duel_or_fewer_than_steps(played, tiny_config):
     assert duels_of(played, 0)[1].margins.shape == (0,)
-    run = new_run(tiny_config.updated({"duels": 1, "minibatches": 4}), Ranks(torch.device("cpu")))
+    run = new_run(tiny_config.updated({"duels": 1, "minibatches": 4}), World(torch.device("cpu")))
     assert np.isfinite(run.update()["duel_loss"])
 
 
-def test_duels_reach_the_policy(tiny_config):
-    runs = [new_run(tiny_config.updated({"duels": 64}), Ranks(torch.device("cpu"))) for _ in range(2)]
-    runs[1].learner._duel_loss = lambda duels, batch: torch.zeros(())
-    assert [run.update()["duel_loss"] > 0 for run in runs] == [True, False]
-    with_duels, without = (run.learner.policy.network.logit.weight for run in runs)
+def test_duels_reach_the_policy(tiny_config, monkeypatch):
+    runs = [new_run(tiny_config.updated({"duels": 64}), World(torch.device("cpu"))) for _ in range(2)]
+    assert runs[0].update()["duel_loss"] > 0
+    monkeypatch.setattr(losses, "duel_loss", lambda *_: torch.zeros(()))
+    assert runs[1].update()["duel_loss"] == 0
+    with_duels, without = (run.policy.network.logit.weight for run in runs)
     assert not torch.equal(with_duels, without)
 
 
 @pytest.mark.parametrize("rules", ["standard", "omnibus", "standard:no_trick_bonus=true,players=5"])
-def test_a_formality_has_no_card_that_changes_the_points(rules):
+def test_a_trivial_move_has_no_card_that_changes_the_points(rules):
     """Checked against every way to play the last two tricks."""
 
-    def outcomes(table):
-        if table[PHASE] == HAND_OVER:
-            return {tuple(settle(table[None])[0][0])}
-        return set().union(*after_each_card(table))
+    def outcomes(game):
+        return {game.hand_points} if game.hand_over else set().union(*after_each_card(game))
 
-    def after_each_card(table):
-        for card in np.flatnonzero(table[LEGAL] >> np.arange(52) & 1):
-            move(branch := table.copy(), card)
+    def after_each_card(game):
+        for card in game.legal:
+            (branch := game.clone()).play(card)
             yield frozenset(outcomes(branch))
 
     found = 0
     for seed in range(60):
         game = Game(rules, seed=seed)
         while not game.hand_over:
-            if len(game.legal) == len(game.hands[game.turn]) == 2 and is_formality(game.table):
-                assert len(set(after_each_card(game.table))) == 1
+            if len(game.legal) == len(game.hands[game.turn]) == 2 and is_trivial(game):
+                assert len(set(after_each_card(game))) == 1
                 found += 1
             game.play(game.legal[-1])
     assert found > 5

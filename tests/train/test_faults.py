@@ -18,17 +18,10 @@ from hearts_agents import load
 from hearts_agents.neural.checkpoint import open_checkpoint, run_checkpoints
 from hearts_env import HeartsError
 from hearts_train import read_metrics, train
-from hearts_train.ppo import Learner
-from helpers import hearts
+from hearts_train.selfplay.rewards import HandReward
+from helpers import hearts, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 180
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def saved_updates(run):
@@ -81,11 +74,11 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tiny_config, tiny_run, tmp
 
 
 def test_a_non_finite_loss_stops_at_the_last_good_checkpoint(tiny_config, tmp_path, monkeypatch):
-    rewards = Learner.rewards
+    rewards = HandReward.forward
 
     def poison(spent, row):
         if row["update"] == 3:
-            monkeypatch.setattr(Learner, "rewards", lambda *arguments: rewards(*arguments) * float("nan"))
+            monkeypatch.setattr(HandReward, "forward", lambda *arguments: rewards(*arguments) * float("nan"))
 
     with pytest.raises(HeartsError, match=r"not finite.*last good checkpoint is .*0000002"):
         train(tiny_config, tmp_path, on_update=poison)
@@ -108,18 +101,18 @@ RANK = """
 import hashlib, os, sys, weakref
 import torch.distributed as dist
 from hearts_train.cli import main
-from hearts_train.selfplay import SelfPlay
+from hearts_train.training import Training
 
-update, groups = SelfPlay.update, []
+update, groups = Training.update, []
 def noting(run):
     metrics = update(run)
-    if run.ranks.size > 1:
+    if run.world.size > 1:
         groups.append(weakref.ref(dist.group.WORLD))
-        weights = b"".join(p.detach().numpy().tobytes() for p in run.learner.parameters())
-        with open(f"rank{run.ranks.rank}.log", "a") as log:
-            print(os.getpid(), hashlib.md5(run.games.tobytes()).hexdigest(), hashlib.md5(weights).hexdigest(), file=log)
+        weights = b"".join(p.detach().numpy().tobytes() for p in run.weights().values())
+        with open(f"rank{run.world.rank}.log", "a") as log:
+            print(os.getpid(), hashlib.md5(run.collector.games.tobytes()).hexdigest(), hashlib.md5(weights).hexdigest(), file=log)
     return metrics
-SelfPlay.update = noting
+Training.update = noting
 main(["train", *sys.argv[1:], "--out", "run", "--deals", "0"], standalone_mode=False)
 assert groups[-1]() is None, "the process group outlived the run, and its threads can abort the exit"
 """

@@ -1,58 +1,51 @@
 import numpy as np
 import pytest
 import torch
-from hearts_env.engine.table import LEGAL, TURN
-from hearts_train.advantages import NOT_PASSING, advantages_of, lambda_returns
-from hearts_train.critic import NOT_HIDDEN, hidden_holders
-from hearts_train.ranks import Ranks
-from hearts_train.sampling import Minibatch
-from hearts_train.soap import Soap
 
 from hearts_agents import evaluate, load
-from hearts_agents.neural.inputs import belief_slot, inputs_of
-from hearts_env import BatchEnv, Encoding, Game, HeartsError
-from hearts_env.engine.moves import unseen
-from hearts_env.engine.rng import new_streams
+from hearts_agents.neural.inputs import belief_slots, inputs_of
+from hearts_env import Encoding, Game, GameBatch, HeartsError
+from hearts_env.seeds import new_streams
 from hearts_train import Config, train
-from hearts_train.ppo import POINTS_PER_WIN, Batch
-from hearts_train.rollout import LEARNER, Decisions, higher_twins, play_hands
+from hearts_train.critics.beliefs import NOT_HIDDEN, hidden_holders
+from hearts_train.distributed import World
+from hearts_train.ppo.advantages import NOT_PASSING, advantages_of, lambda_returns
+from hearts_train.ppo.soap import Soap
+from hearts_train.selfplay.rollout import LEARNER
 from hearts_train.starting import new_run
 from helpers import cards, rigged, suit_of
 
-CPU = Ranks(torch.device("cpu"))
+CPU = World(torch.device("cpu"))
 
 
 def test_advantages_equal_values_worked_out_by_hand():
-    # At table 0, seat 0 acts twice in a row and then seat 1; a decision of table 1 falls in between.
-    table, seat = np.array([0, 1, 0, 0]), np.array([0, 1, 0, 1])
+    # At game 0, seat 0 acts twice in a row and then seat 1; a decision of game 1 falls in between.
+    game, seat = np.array([0, 1, 0, 0]), np.array([0, 1, 0, 1])
     values = np.array([[1, -1], [5, 6], [2, -2], [4, -4]], np.float32)
     rewards = np.array([[8, -8], [-3, 3]], np.float32)
-    returns = lambda_returns(table, values, rewards, 0.5)
+    returns = lambda_returns(game, values, rewards, 0.5)
     # Last: 8. Before it: (4 + 8) / 2 = 6. First: (2 + 6) / 2 = 4.
     assert returns.tolist() == [[4, -4], [-3, 3], [6, -6], [8, -8]]
     assert advantages_of(seat, values, returns).tolist() == [3, -3, 4, -4]
-    assert lambda_returns(table, values, rewards, 1.0).tolist() == rewards[table].tolist()
-    assert lambda_returns(table, values, rewards, 0.0)[:, 0].tolist() == [2, -3, 4, 8]
+    assert lambda_returns(game, values, rewards, 1.0).tolist() == rewards[game].tolist()
+    assert lambda_returns(game, values, rewards, 0.0)[:, 0].tolist() == [2, -3, 4, 8]
 
 
 def test_each_seats_pass_leads_straight_to_the_play():
     # Seat 0 passes twice, seat 1 once, and then come two plays.
-    table, passer = np.zeros(5, np.int64), np.array([0, 0, 1, NOT_PASSING, NOT_PASSING])
+    game, passer = np.zeros(5, np.int64), np.array([0, 0, 1, NOT_PASSING, NOT_PASSING])
     values = np.array([[1, -1], [2, -2], [100, -100], [0, 0], [4, -4]], np.float32)
-    returns = lambda_returns(table, values, np.array([[8, -8]], np.float32), 0.5, passer)
+    returns = lambda_returns(game, values, np.array([[8, -8]], np.float32), 0.5, passer)
     # The play: 8, then (4 + 8) / 2 = 6. Each last pass: (0 + 6) / 2 = 3. Seat 0's first: (2 + 3) / 2.
     assert returns[:, 0].tolist() == [2.5, 3, 3, 6, 8]
 
 
-def test_gradients_are_finite_with_one_legal_card(tiny_config):
-    learner, zero = new_run(tiny_config, CPU).learner, np.zeros(1, np.int64)
-    forced, ones = Decisions(rigged(["2C"]).table[None], zero, zero, np.zeros(1, np.float32)), np.ones(1, np.float32)
-    positions = learner.critic.positions(forced.states, zero, forced.states, np.ones((1, 4), bool))
-    batch = Batch(forced, positions, np.ones((1, 4), np.float32), ones, ones)
-    loss, parts = learner.loss(batch, Minibatch(zero, ones, 1, zero), entropy_weight=1.0)
-    loss.backward()
-    assert (parts["entropy"], parts["approx_kl"]) == (0, 0)
-    assert all(parameter.grad.isfinite().all() for parameter in learner.parameters())
+def views_of(game):
+    return GameBatch.of([game]).views()
+
+
+def higher_equivalents(views):
+    return views.legal & ~views.distinct()
 
 
 @pytest.mark.parametrize("name", ["cards", "clues"])
@@ -60,9 +53,9 @@ def test_the_policy_gets_its_observation_and_no_hidden_card(name):
     game = Game(seed=0, scores=[3, 50, 90, 20])
     encoding = Encoding(name)
     while not game.hand_over:
-        inputs, observation = inputs_of(game.table[None], observation=name), encoding(game.view())
+        inputs, observation = inputs_of(views_of(game), observation=name), encoding(game.view())
         split = encoding.slices["cards"].start
-        assert torch.cat([inputs.table, inputs.scores], 1)[0].tolist() == observation[:split].tolist()
+        assert torch.cat([inputs.context, inputs.scores], 1)[0].tolist() == observation[:split].tolist()
         assert inputs.cards.tolist() == observation[split:].reshape(52, -1)[list(game.legal)].tolist()
         game.play(game.legal[-1])
 
@@ -71,45 +64,40 @@ def test_belief_targets_name_the_holder_of_each_hidden_card():
     game = Game(seed=1)
     for _ in range(33):
         game.play(game.legal[0])
-    holders, hidden = hidden_holders(game.table[None])[0], unseen(game.table, game.turn)
+    (holders,), (slots,) = hidden_holders(GameBatch.of([game])), belief_slots(views_of(game))
     for place in range(3):
-        assert {holders[belief_slot(hidden, card)] for card in game.hands[(game.turn + place + 1) % 4]} == {place}
-    assert (holders != NOT_HIDDEN).sum() == hidden.bit_count()
+        assert {holders[slots[card]] for card in game.hands[(game.turn + place + 1) % 4]} == {place}
+    assert (holders != NOT_HIDDEN).sum() == (slots >= 0).sum() == sum(map(len, game.hands)) - len(game.view().hand)
 
 
 def test_only_the_learners_real_choices_are_trained_on(tiny_config):
-    run = new_run(tiny_config.updated({"league_share": 0.5}), CPU)
-    batch = BatchEnv(2000, seed=0)
-    batch.reset()
-    seating = run.league.seat(2000, np.random.default_rng(0))
-    assert (seating != LEARNER).mean() == pytest.approx(0.5, abs=0.02)
-    assert (seating == LEARNER).any(1).all()
-    decisions = play_hands(
-        run.learner.policy, batch._tables, seating, run.league.players, run.config.rules, new_streams(0, 1)
-    )
-    assert (seating[decisions.table, decisions.states[:, TURN]] == LEARNER).all()
-    legal = np.array([int(cards).bit_count() for cards in decisions.states[:, LEGAL]])
-    assert (legal - higher_twins(decisions.states).sum(1)).min() == 2
-    assert (decisions.states[:, LEGAL] >> decisions.cards & 1).all()
+    run, rng = new_run(tiny_config.updated({"league_share": 0.5, "num_envs": 2000}), CPU), np.random.default_rng(0)
+    lineup = run.league.draw(rng)
+    assert (lineup.seats != LEARNER).mean() == pytest.approx(0.5, abs=0.02)
+    assert (lineup.seats == LEARNER).any(1).all()
+    rollout = run.collector.collect(lineup, 0, 0, new_streams(0, 1), rng)
+    assert (lineup.seats[rollout.game, rollout.views.seat] == LEARNER).all()
+    assert rollout.views.distinct().sum(1).min() == 2
+    assert rollout.views.legal[np.arange(len(rollout)), rollout.cards].all()
 
 
-def test_twins_are_neighbours_in_play_but_not_in_a_pass():
+def test_neighbours_are_equivalent_in_play_but_not_in_a_pass():
     hands = ["2C", "3C 4C 5C 9C JC QC " + suit_of("D", "2345678")]
-    assert np.flatnonzero(higher_twins(rigged(hands, "2C").table[None])).tolist() == cards("4C 5C QC")
-    assert not higher_twins(rigged(hands[::-1], direction="left").table[None]).any()
+    assert np.flatnonzero(higher_equivalents(views_of(rigged(hands, "2C")))).tolist() == cards("4C 5C QC")
+    assert not higher_equivalents(views_of(rigged(hands[::-1], direction="left"))).any()
 
 
 def trained(config, updates):
-    run = new_run(config.updated({"hands": 10**6, "tables": 64, "network_options": {}}), CPU)
+    run = new_run(config.updated({"hands": 10**6, "num_envs": 64, "network_options": {}}), CPU)
     return run, [run.update() for _ in range(updates)]
 
 
-def test_the_twin_penalty_moves_the_policy_to_the_lower_twin(tiny_config):
-    view = rigged(["2C", "3C 4C 5C 9C JC QC " + suit_of("D", "2345678")], "2C").table[None]
+def test_the_penalty_moves_the_policy_to_the_lowest_of_equivalent_cards(tiny_config):
+    view = views_of(rigged(["2C", "3C 4C 5C 9C JC QC " + suit_of("D", "2345678")], "2C"))
     shares = []
     for penalty in (0, 100):
-        policy = trained(tiny_config.updated({"twin_penalty": penalty, "minibatches": 8}), 15)[0].learner.policy
-        shares.append(policy(policy.inputs(view))[0].softmax(1).detach().numpy()[0] @ higher_twins(view)[0])
+        policy = trained(tiny_config.updated({"equivalent_card_penalty": penalty, "minibatches": 8}), 15)[0].policy
+        shares.append(policy.logits(view).softmax(1).detach().numpy()[0] @ higher_equivalents(view)[0])
     assert shares[1] < 0.1 < 0.3 < shares[0]
 
 
@@ -129,16 +117,6 @@ def test_the_league_favours_opponents_that_beat_the_learner(tiny_config):
     random_share, expert_share = run.league.weights()
     assert expert_share > 0.8
     assert random_share >= 0.1
-
-
-def test_win_rewards_add_up_to_the_win_less_the_first_chance(tiny_config):
-    learner = new_run(tiny_config.updated({"episode": "game", "reward": "win"}), CPU).learner
-    game, total = Game(seed=0), np.zeros(4)
-    while not game.over:
-        game.next_hand() if game.hand_over else game.play(game.legal[0])
-        total += learner.rewards(game.table[None])[0] if game.hand_over else 0
-    won = np.isin(range(4), game.winners) / len(game.winners)
-    assert total / POINTS_PER_WIN == pytest.approx(won - 0.25, abs=1e-5)
 
 
 def test_soap_is_torchs_adam_on_vectors():
@@ -180,5 +158,5 @@ def test_soap_is_torchs_adam_in_the_eigenbasis_of_a_matrixs_gradients():
 
 
 def test_a_short_run_beats_random(tmp_path):
-    train(Config(hands=3072, tables=128, minibatches=4, threads=1, eval_opponents=(), milestones=1), tmp_path)
+    train(Config(hands=3072, num_envs=128, minibatches=4, threads=1, eval_opponents=(), milestones=1), tmp_path)
     assert evaluate(load(tmp_path), "random", deals=100).results[0].margin_ci[0] > 3

@@ -17,7 +17,13 @@ from hearts_train.config import read_settings
 from helpers import hearts
 
 GAMES = {"episode": "game", "reward": "win", "rules": "standard:target_score=30"}
-LONG_RUN = {"observation": "clues", "network": "gated", "critic": "foresight", "sample_share": 0.3, "twin_penalty": 4}
+LONG_RUN = {
+    "observation": "clues",
+    "network": "gated",
+    "critic": "foresight",
+    "sample_share": 0.3,
+    "equivalent_card_penalty": 4,
+}
 
 
 def contents(folder):
@@ -91,7 +97,7 @@ def test_the_command_trains_and_prints_results(config_file, tmp_path, monkeypatc
     done = hearts("train", config_file, "--minutes", 0.005, "--set", "clip=0.3", "--seed", 4, "--deals", 2)
     assert "heuristic" in done.stdout
     saved = tomllib.loads((tmp_path / "runs/run-1/config.toml").read_text())
-    assert (saved["minutes"], saved["clip"], saved["seed"], "hands" in saved) == (0.005, 0.3, 4, False)
+    assert (saved["minutes"], saved["clip_range"], saved["seed"], "hands" in saved) == (0.005, 0.3, 4, False)
     updates = len(read_metrics("runs/run-1"))
     assert hearts("train", "--resume", "--hands", 16 * (updates + 2), "--deals", 0).exit_code == 0
     assert len(read_metrics("runs/run-1")) == updates + 2
@@ -138,7 +144,17 @@ def test_a_damaged_run_is_left_untouched(tiny_run, tmp_path):
         ("init = 'nowhere'", "no checkpoint"),
         ("teacher = 'no/where'", "no checkpoint"),
         ("teacher = 'champion'\nrules = 'standard:players=3'", "trained for 4 players"),
-        ("observation = 'compact'", "cards, clues"),
+        ("observation = 'compcat'", "Did you mean 'compact'"),
+        ("tables = 4\nnum_envs = 4", "tables is another name for num_envs"),
+        ("tabels = 4", "Did you mean 'tables'"),
+        ("entropy = true", "ent_coef (entropy) must be a number from 0 to 10, not True"),
+        ("seed = '3'", "seed must be a whole number of at least 0, not '3'"),
+        ("league_agents = [1]", "league_agents must be a list of agents' names"),
+        ("network_options = 3", "network_options must be"),
+        ("optimiser = 'sgd'", "Choose from: soap, adam"),
+        ("critic_width = 8192\ncritic_depth = 64", "which is the limit"),
+        pytest.param("a." * 200_000 + "a = 1", "dotted key", id="long key"),
+        pytest.param("[" + "'a' . " * 50_000 + "a]", "dotted key", id="long header"),
         ("critic = 'forsight'", "Did you mean 'foresight'"),
         ("sample_share = 0", "sample_share"),
         ("[network_options]\nwidht = 3", "Did you mean 'width'"),

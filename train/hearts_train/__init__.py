@@ -11,11 +11,24 @@ if TYPE_CHECKING:
     from hearts_train.exploiter import exploit
     from hearts_train.ppo.update import PPO
     from hearts_train.rollout import Rollout
+    from hearts_train.runs.comparison import compare
     from hearts_train.runs.curves import learning_curves
     from hearts_train.runs.metrics import read_metrics
+    from hearts_train.runs.sweeps import sweep
     from hearts_train.trainer import train
 
-__all__ = ["PPO", "Algorithm", "Config", "Rollout", "exploit", "learning_curves", "read_metrics", "train"]
+__all__ = [
+    "PPO",
+    "Algorithm",
+    "Config",
+    "Rollout",
+    "compare",
+    "exploit",
+    "learning_curves",
+    "read_metrics",
+    "sweep",
+    "train",
+]
 _MODULES = {
     "PPO": "ppo.update",
     "Algorithm": "algorithm",
@@ -24,6 +37,8 @@ _MODULES = {
     "exploit": "exploiter",
     "learning_curves": "runs.curves",
     "read_metrics": "runs.metrics",
+    "compare": "runs.comparison",
+    "sweep": "runs.sweeps",
     "train": "trainer",
 }
 

@@ -3,7 +3,6 @@
 It imports nothing heavy, since `hearts --help` loads it.
 """
 
-import dataclasses
 import functools
 import sys
 from collections.abc import Mapping
@@ -27,6 +26,7 @@ MOVED = {
     "duels": ["selfplay.duels", "ppo.losses"],
     "foresight": ["critics.foresight"],
     "league": ["selfplay.league"],
+    "ppo": ["algorithm"],
     "ranks": ["distributed"],
     "run_folder": ["runs.folder", "runs.metrics"],
     "sampling": ["ppo.sampling"],
@@ -67,7 +67,7 @@ class Settings(dict[str, Any]):
 
 def with_released_settings(config: Any) -> Any:
     """Let the Config class take and show its settings under the released names too."""
-    initialise, names = config.__init__, {field.name for field in dataclasses.fields(config)}
+    initialise, names = config.__init__, set(config.__dataclass_fields__)
 
     @functools.wraps(initialise)
     def either(self: Any, /, *values: Any, **settings: Any) -> None:
@@ -93,8 +93,8 @@ class _MovedModules:
             return None
         from hearts_env.aliases import MovedModules
 
-        return MovedModules("hearts_train", MOVED, RENAMED).find_spec(name)
+        return MovedModules("hearts_train", MOVED, RENAMED).find_spec(name, path)
 
 
 def install() -> None:
-    sys.meta_path.append(_MovedModules())
+    sys.meta_path.insert(0, _MovedModules())

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -135,6 +135,12 @@ class Config:
                 one_of("config key", key, [*_KEYS, *aliases.SETTINGS])
         no_budget: dict[str, Any] = {"minutes": None, "hands": None} if changes.keys() & {"minutes", "hands"} else {}
         return dataclasses.replace(self, **{**no_budget, **changes})
+
+    def first_difference(self, other: "Config", ignored: Collection[str] = ()) -> str | None:
+        """A setting in which the two differ. With `init`, its checkpoint decides the network."""
+        ours, theirs = self.to_dict(), other.to_dict()
+        skipped = {*ignored, *(("observation", "network", "network_options") if self.init else ())}
+        return next((key for key in _KEYS if key not in skipped and ours.get(key) != theirs.get(key)), None)
 
     def settings_for(self, part: Callable[..., Any]) -> dict[str, Any]:
         """The settings that `part` has parameters for. This is how a part gets what it uses, and nothing else."""

@@ -24,7 +24,6 @@ from hearts_train.training import Company, Training
 
 # What --resume may change: none of it alters what has been learnt so far.
 _FREE_ON_RESUME = ("minutes", "hands", "device", "threads", "eval_opponents", "eval_deals", "checkpoint_seconds")
-_FIXED_BY_INIT = ("observation", "network", "network_options")
 _TRIAL_GAMES = 8
 
 
@@ -86,10 +85,8 @@ def _trial_update(run: Training) -> None:
         trial.collector.games[::2, 1:-1] = math.ceil(config.rules.target_score) - 1
     try:
         trial.update()
-    except PluginError:
-        raise
     except HeartsError as error:
-        if not config.plugins:
+        if isinstance(error, PluginError) or not config.plugins:
             raise
         raise PluginError(f"A trial update with {' and '.join(config.plugins)} failed. {error}") from error
     if is_plugin(config.algorithm) and not all(tensor.isfinite().all() for tensor in trial.weights().values()):
@@ -157,11 +154,10 @@ def _weights_to_tune(config: Config) -> tuple[NetworkSpec, dict[str, Tensor]]:
 
 
 def _check_same_run(config: Config, path: Path) -> None:
-    saved, wanted = saved_config(path).to_dict(), config.to_dict()
-    for key in sorted(saved.keys() | wanted.keys()):
-        left_to_init = config.init is not None and key in _FIXED_BY_INIT
-        if key not in _FREE_ON_RESUME and not left_to_init and saved.get(key) != wanted.get(key):
-            raise HeartsError(
-                f"Cannot resume {path} with another {key}: the run has {saved.get(key)!r}, not {wanted.get(key)!r}. "
-                f"To go on with new settings, start a new run with --init {path}."
-            )
+    saved = saved_config(path)
+    if key := saved.first_difference(config, _FREE_ON_RESUME):
+        theirs, wanted = saved.to_dict().get(key), config.to_dict().get(key)
+        raise HeartsError(
+            f"Cannot resume {path} with another {key}: the run has {theirs!r}, not {wanted!r}. "
+            f"To go on with new settings, start a new run with --init {path}."
+        )

@@ -3,10 +3,9 @@
 import contextlib
 import functools
 import os
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +13,14 @@ from torch import Tensor
 
 from hearts_agents.arena.evaluation import evaluate
 from hearts_agents.arena.reports.plots import save_figure
-from hearts_agents.arena.workers import worker_count
+from hearts_agents.arena.workers import PARENT_VARIABLE, when_process_ends, worker_count
 from hearts_agents.neural.agent import NetworkAgent, torch_threads
 from hearts_agents.neural.checkpoint import run_checkpoints
 from hearts_env.seeds import derive_seed
 from hearts_train.algorithm import DivergedError
 from hearts_train.config import Config
 from hearts_train.distributed import joined, on_device
+from hearts_train.interrupts import stop_requests
 from hearts_train.runs.checkpoints import Progress
 from hearts_train.runs.curves import learning_curves
 from hearts_train.runs.folder import CURVES, TENSORBOARD, RunFolder
@@ -47,9 +47,9 @@ def train(
     config: Config, out: str | os.PathLike[str], resume: bool = False, on_update: UpdateCallback | None = None
 ) -> Outcome:
     """Train by self-play into the run folder `out`. Under `torchrun` every rank calls this, and the first's config counts."""
-    folder = RunFolder(Path(out))
     with joined() as world, contextlib.ExitStack() as stack:
-        config = world.from_first(lambda: config)
+        config, path = world.from_first(lambda: (config, Path(out)))
+        folder = RunFolder(path)
         world = world.on_all(functools.partial(on_device, world, config.device))
         stack.enter_context(torch_threads(config.threads or max(1, worker_count(None) // world.local_size)))
         if resume:
@@ -63,8 +63,12 @@ def train(
             world.from_first(lambda: folder.lock_new(stack))
         recorder = _Recorder(run, folder, stack)
         world.from_first(recorder.begin)
+        # A launcher passes a signal on that the terminal or the scheduler has already sent to every process.
+        stop = stack.enter_context(stop_requests(insistent=world.size == 1 and PARENT_VARIABLE not in os.environ))
+        if parent := os.environ.get(PARENT_VARIABLE):
+            when_process_ends(int(parent), stop.set)
         try:
-            _loop(run, recorder, stack.enter_context(_stop_requests()), on_update)
+            _loop(run, recorder, stop, on_update)
         except DivergedError as error:
             saved = run_checkpoints(folder.path)
             kept = f"The last good checkpoint is {saved[-1]}." if saved else "No checkpoint had been saved yet."
@@ -136,23 +140,3 @@ class _Recorder:
             (result,) = evaluate(agent, name, deals=config.eval_deals, rules=config.rules, seed=seed, workers=1).results
             margins |= {MARGIN + name: result.margin, HALF_WIDTH + name: result.margin_ci[1] - result.margin}
         return margins
-
-
-@contextlib.contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C or SIGTERM into a request to save and stop. A second acts as usual."""
-    requested = threading.Event()
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
-
-    def request(number: int, frame: object) -> None:
-        requested.set()
-        signal.signal(number, usual[signal.Signals(number)])
-
-    for number in usual:
-        signal.signal(number, request)
-    try:
-        yield requested
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)

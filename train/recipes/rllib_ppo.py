@@ -23,7 +23,7 @@ from torch import Tensor
 
 from hearts_agents import Agent
 
-TABLES, STEPS = 64, 64
+NUM_ENVS, STEPS = 64, 64
 
 
 class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
@@ -40,25 +40,35 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):  # type: ignore[misc]
         return self.critic(batch[Columns.OBS]["observation"]).squeeze(1)
 
 
-def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
-    config = (
+def ppo_config(seed: int, gae_lambda: float) -> Any:
+    return (
         PPOConfig()
-        .environment("hearts_agents:Hearts-v0", env_config=ENV_OPTIONS, disable_env_checking=True)
-        .env_runners(num_env_runners=0, num_envs_per_env_runner=TABLES)
-        .rl_module(rl_module_spec=RLModuleSpec(module_class=MaskedModule))
         # The default vf_clip_param, 10, would stop the critic from learning what Q♠ costs.
         .training(gamma=1.0, lambda_=gae_lambda, lr=LEARNING_RATE, entropy_coeff=ENTROPY, vf_clip_param=1000.0)
         .training(use_kl_loss=False, clip_param=0.2)
+        .env_runners(num_env_runners=0, num_envs_per_env_runner=NUM_ENVS)
         .debugging(seed=seed)
+    )
+
+
+def learn(runner: Any, learner: Any, trained: Any, minutes: float, **sample: int) -> None:
+    for _ in updates(minutes):
+        runner.module.set_state(trained.get_state())
+        episodes = runner.sample(**sample)
+        runner.get_metrics()  # also frees the finished episodes
+        learner.update(episodes=episodes, num_epochs=3, minibatch_size=512, shuffle_batch_per_epoch=True)
+
+
+def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
+    config = (
+        ppo_config(seed, gae_lambda)
+        .environment("hearts_agents:Hearts-v0", env_config=ENV_OPTIONS, disable_env_checking=True)
+        .rl_module(rl_module_spec=RLModuleSpec(module_class=MaskedModule))
     )
     runner = SingleAgentEnvRunner(config=config)
     learner = config.build_learner(spaces=runner.get_spaces())
     trained = learner.module[DEFAULT_MODULE_ID]
-    for _ in updates(minutes):
-        runner.module.set_state(trained.get_state())
-        episodes = runner.sample(num_timesteps=TABLES * STEPS)
-        runner.get_metrics()  # also frees the finished episodes
-        learner.update(episodes=episodes, num_epochs=3, minibatch_size=512, shuffle_batch_per_epoch=True)
+    learn(runner, learner, trained, minutes, num_timesteps=NUM_ENVS * STEPS)
     return greedy_agent(trained.actor, "RLlib PPO")
 
 

@@ -6,6 +6,8 @@ It reads masks only from `action_masks()` and refuses a Gymnasium VectorEnv, so 
 `evaluate_policy` ignores masks and still prints a plausible score: evaluate with the arena, as here.
 """
 
+from typing import Any
+
 from harness import ENTROPY, ENV_OPTIONS, GAE_LAMBDA, LEARNING_RATE, WIDTH, run, updates
 from sb3_contrib import MaskablePPO
 from torch import nn
@@ -13,13 +15,13 @@ from torch import nn
 from hearts_agents import Agent, from_policy
 from hearts_agents.sb3 import HeartsVecEnv
 
-TABLES, STEPS = 128, 32
+NUM_ENVS, STEPS = 128, 32
 
 
-def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
-    model = MaskablePPO(
+def new_model(env: HeartsVecEnv, seed: int, gae_lambda: float) -> Any:
+    return MaskablePPO(
         "MlpPolicy",
-        HeartsVecEnv(TABLES, flat=True, **ENV_OPTIONS),
+        env,
         n_steps=STEPS,
         batch_size=512,
         n_epochs=2,
@@ -30,13 +32,20 @@ def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
         policy_kwargs={"net_arch": [WIDTH, WIDTH], "activation_fn": nn.ReLU},
         seed=seed,
     )
+
+
+def as_agent(policy: Any, name: str, deterministic: bool = True) -> Agent:
+    def choose(observation: Any, mask: Any) -> Any:
+        return policy.predict(observation, action_masks=mask, deterministic=deterministic)[0]
+
+    return from_policy(choose, batched=True, name=name)
+
+
+def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
+    model = new_model(HeartsVecEnv(NUM_ENVS, flat=True, **ENV_OPTIONS), seed, gae_lambda)
     for _ in updates(minutes):
-        model.learn(TABLES * STEPS, reset_num_timesteps=False)
-    return from_policy(
-        lambda observation, mask: model.predict(observation, action_masks=mask, deterministic=True)[0],
-        batched=True,
-        name="MaskablePPO",
-    )
+        model.learn(NUM_ENVS * STEPS, reset_num_timesteps=False)
+    return as_agent(model.policy, "MaskablePPO")
 
 
 if __name__ == "__main__":

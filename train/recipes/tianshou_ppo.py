@@ -21,7 +21,7 @@ from torch import Tensor, nn
 
 from hearts_agents import Agent
 
-TABLES, STEPS = 64, 64
+NUM_ENVS, STEPS = 64, 64
 
 
 class Actor(nn.Module):
@@ -43,8 +43,8 @@ class Critic(nn.Module):
 
 
 def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
-    envs = DummyVectorEnv([lambda: gymnasium.make("hearts_agents:Hearts-v0", **ENV_OPTIONS)] * TABLES)
-    envs.seed(seed * TABLES)
+    envs = DummyVectorEnv([lambda: gymnasium.make("hearts_agents:Hearts-v0", **ENV_OPTIONS)] * NUM_ENVS)
+    envs.seed(seed * NUM_ENVS)
     actor = Actor()
     policy = ProbabilisticActorPolicy(
         actor=actor,
@@ -54,11 +54,11 @@ def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
     )
     optimiser = AdamOptimizerFactory(lr=LEARNING_RATE)
     ppo = PPO(policy=policy, critic=Critic(), optim=optimiser, gamma=1.0, gae_lambda=gae_lambda, ent_coef=ENTROPY)
-    collector = Collector(ppo, envs, VectorReplayBuffer(TABLES * STEPS, TABLES))
+    collector = Collector(ppo, envs, VectorReplayBuffer(NUM_ENVS * STEPS, NUM_ENVS))
     collector.reset()
     with policy_within_training_step(policy):
         for _ in updates(minutes):
-            collector.collect(n_step=TABLES * STEPS)
+            collector.collect(n_step=NUM_ENVS * STEPS)
             ppo.update(collector.buffer, batch_size=512, repeat=3)
             collector.reset_buffer(keep_statistics=True)
     return greedy_agent(actor.logits, "Tianshou PPO")

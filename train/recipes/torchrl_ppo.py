@@ -19,30 +19,32 @@ from torchrl.objectives.value import GAE
 
 from hearts_agents import Agent
 
-TABLES, STEPS = 128, 32
+NUM_ENVS, STEPS = 128, 32
 
 
-class Tables(EnvBase):  # type: ignore[misc]
+class HeartsEnvs(EnvBase):  # type: ignore[misc]
     """The vector env for TorchRL, whose own GymWrapper plays unmasked random cards while it is being built."""
 
     def __init__(self, seed: int) -> None:
-        super().__init__(batch_size=[TABLES])
-        self.tables = gymnasium.make_vec("hearts_agents:Hearts-v0", TABLES, **ENV_OPTIONS)
-        mask = Binary(52, (TABLES, 52), dtype=torch.bool)
-        self.observation_spec = Composite(observation=Unbounded((TABLES, FEATURES)), mask=mask, shape=(TABLES,))
-        self.action_spec = Categorical(52, (TABLES,))
-        self.reward_spec = Unbounded((TABLES, 1))
+        super().__init__(batch_size=[NUM_ENVS])
+        self.envs = gymnasium.make_vec("hearts_agents:Hearts-v0", NUM_ENVS, **ENV_OPTIONS)
+        mask = Binary(52, (NUM_ENVS, 52), dtype=torch.bool)
+        self.observation_spec = Composite(observation=Unbounded((NUM_ENVS, FEATURES)), mask=mask, shape=(NUM_ENVS,))
+        self.action_spec = Categorical(52, (NUM_ENVS,))
+        self.reward_spec = Unbounded((NUM_ENVS, 1))
         self._set_seed(seed)
 
     def _set_seed(self, seed: int | None) -> None:
-        self.seen, _ = self.tables.reset(seed=seed)
+        self.seen, _ = self.envs.reset(seed=seed)
 
     def _reset(self, tensordict: TensorDict | None) -> TensorDict:
         """A finished table has already been dealt again."""
-        return TensorDict(observation=self.seen["observation"], mask=self.seen["action_mask"] == 1, batch_size=[TABLES])
+        return TensorDict(
+            observation=self.seen["observation"], mask=self.seen["action_mask"] == 1, batch_size=[NUM_ENVS]
+        )
 
     def _step(self, tensordict: TensorDict) -> TensorDict:
-        self.seen, rewards, terminated, truncated, _ = self.tables.step(tensordict["action"].numpy())
+        self.seen, rewards, terminated, truncated, _ = self.envs.step(tensordict["action"].numpy())
         done = (terminated | truncated)[:, None]
         return self._reset(None).update(
             {"reward": rewards[:, None].astype("float32"), "done": done, "terminated": done}
@@ -62,7 +64,9 @@ def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
     add_advantages = GAE(gamma=1.0, lmbda=gae_lambda, value_network=critic)
     ppo = ClipPPOLoss(actor, critic, entropy_coeff=ENTROPY, normalize_advantage=True)
     optimiser = torch.optim.Adam(ppo.parameters(), LEARNING_RATE)
-    collector = Collector(Tables(seed), actor, frames_per_batch=TABLES * STEPS, auto_register_policy_transforms=False)
+    collector = Collector(
+        HeartsEnvs(seed), actor, frames_per_batch=NUM_ENVS * STEPS, auto_register_policy_transforms=False
+    )
     for _, batch in zip(updates(minutes), collector, strict=False):
         with torch.no_grad():
             steps = add_advantages(batch).reshape(-1)

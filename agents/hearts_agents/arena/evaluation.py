@@ -1,5 +1,6 @@
 """Evaluate an agent against opponents on duplicate deals."""
 
+import dataclasses
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -30,6 +31,10 @@ EpisodeCallback = Callable[[list[str], list[Game]], None]
 
 class Evaluation(EvaluationFigures):
     """What `evaluate` measured."""
+
+    def renamed(self, agent: str) -> "Evaluation":
+        timing = {agent if name == self.agent else name: ms for name, ms in self.ms_per_move.items()}
+        return dataclasses.replace(self, agent=agent, agent_version=agent, ms_per_move=timing)
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
         write_atomically(Path(path), as_csv(self))

@@ -36,7 +36,7 @@ class Ladder(LadderFigures):
     def write_plot(self, path: str | os.PathLike[str]) -> None:
         from hearts_agents.arena.reports.plots import ladder_figure, save_figure
 
-        save_figure(ladder_figure(self), Path(path))
+        save_figure(ladder_figure(self), Path(path), "Hearts ladder")
 
 
 class _Entrant(NamedTuple):
@@ -45,20 +45,24 @@ class _Entrant(NamedTuple):
     hands: int | None = None
 
 
+def run_named(agent: AgentLike) -> Path | None:
+    """The run folder that a name stands for, if it does."""
+    name = split_name(agent)[0] if is_name(agent) else ""
+    run = None if name in BUILT_IN else checkpoint_path(name)
+    return run if run and any(run.glob("checkpoints/[0-9]*")) else None
+
+
 def _entrants(agent: AgentLike) -> list[_Entrant]:
     """A run stands for all its checkpoints, each with the options given to the run."""
-    if not isinstance(agent, str | os.PathLike):
-        return [_Entrant(agent)]
-    name = split_name(agent)[0]
-    if name in BUILT_IN or (run := checkpoint_path(name)) is None:
+    if not is_name(agent) or (run := run_named(agent)) is None:
         return [_Entrant(agent)]
     from hearts_agents.neural.checkpoint import open_checkpoint, run_checkpoints
 
-    options = name_of(agent).strip().removeprefix(name)
+    options = name_of(agent).strip().removeprefix(split_name(agent)[0])
     return [
         _Entrant(f"{folder}{options}", str(run), open_checkpoint(folder).training.get("progress", {}).get("hands"))
         for folder in run_checkpoints(run)
-    ] or [_Entrant(agent)]
+    ]
 
 
 def ladder(

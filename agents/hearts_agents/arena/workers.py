@@ -1,10 +1,12 @@
 """Spreading blocks of deals over processes, with results in order."""
 
+import contextlib
 import itertools
 import os
+import threading
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from hearts_agents.agent import BatchedAgent
@@ -13,12 +15,32 @@ from hearts_env.errors import whole_number
 
 _SECONDS_WORTH_WORKERS = 8.0  # starting them, and loading torch in each, takes a few
 _BLOCKS_PER_WORKER = 8
+_WATCH_SECONDS = 0.5
+PARENT_VARIABLE = "HEARTS_PARENT"  # in the environment: the process that this one must not outlive
 
 
 def worker_count(workers: int | None) -> int:
     import joblib
 
     return joblib.cpu_count() if workers is None else whole_number("workers", workers, 1, 4096)
+
+
+def when_process_ends(process_id: int, then: Callable[[], object]) -> None:
+    """A process that is killed cannot stop its helpers, so they watch it."""
+    import psutil
+
+    def watch() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process = psutil.Process(process_id)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_WATCH_SECONDS)
+        then()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    when_process_ends(parent, lambda: os._exit(1))
 
 
 def _play(matches: Sequence[Match], deals: range) -> list[Block]:
@@ -53,7 +75,7 @@ def play_blocks(matches: Sequence[Match], deals: int, workers: int | None) -> It
         return
     # In waves, so that finished blocks cannot pile up in memory and stopping early wastes little.
     while wave := list(itertools.islice(pending, _BLOCKS_PER_WORKER * worker_count(workers))):
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
+        with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_exit_with, initargs=(os.getpid(),)):
             tasks = (joblib.delayed(_play_in_worker)(matches, block, Path.cwd()) for block in wave)
             played = joblib.Parallel(worker_count(workers), batch_size=1, max_nbytes=None)(tasks)
         yield from played

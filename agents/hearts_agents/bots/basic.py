@@ -6,13 +6,16 @@ from hearts_agents.agent import BatchedAgent, Cards
 from hearts_env.cards import ALL_HEARTS, ALL_SPADES, HIGH_SPADES, LOW_SPADES, POINT_CARDS, QUEEN, RANKS
 from hearts_env.engine.intrinsics import count, highest, lowest
 from hearts_env.engine.jit import inlined, kernel
-from hearts_env.engine.rng import random_card
+from hearts_env.engine.moves import move
+from hearts_env.engine.rng import random_bits, random_card
 from hearts_env.engine.sets import below
 from hearts_env.engine.state import GONE, LED, LEGAL, PASSING, PHASE, PLAYERS, TOP, TRICK, State, States
+from hearts_env.game_batch import GameBatch
 from hearts_env.seeds import Streams
 from hearts_env.view_batch import ViewBatch
 
 _ALL_TWOS = sum(1 << RANKS * suit for suit in range(4))
+_SIDE_BY_SIDE = 8
 
 
 @inlined
@@ -81,6 +84,21 @@ def _random_rows(views: States, stream: Streams, cards: Cards) -> None:
 
 
 @kernel
+def _play_at_random(states: States, stream: Streams, own_streams: Streams) -> None:
+    for place in range(_SIDE_BY_SIDE):
+        own_streams[place] = random_bits(stream, 0)
+    # Each move waits for the one before it, so a few games take turns to keep the processor busy.
+    for first in range(0, len(states), _SIDE_BY_SIDE):
+        playing = True
+        while playing:
+            playing = False
+            for row in range(first, min(first + _SIDE_BY_SIDE, len(states))):
+                if states[row, LEGAL]:
+                    move(states[row], random_card(own_streams, row - first, states[row, LEGAL]))
+                    playing = True
+
+
+@kernel
 def _duck_rows(views: States, cards: Cards) -> None:
     for row in range(len(views)):
         cards[row] = _duck(views[row])
@@ -99,6 +117,9 @@ class RandomBot(BatchedAgent):
         cards = np.empty(len(views), np.int64)
         _random_rows(views._states, self._stream, cards)
         return cards
+
+    def _finish_hands(self, games: GameBatch) -> None:
+        _play_at_random(games._states, self._stream, np.empty(_SIDE_BY_SIDE, np.int64))
 
     def _shares(self, view: ViewBatch) -> dict[int, float]:
         legal = view[0].legal

@@ -6,7 +6,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_agents.gym.single_seat import Opponents, SingleSeatGames, row_of
+from hearts_agents.gym.seeding import seed_from_np_random
+from hearts_agents.gym.single_seat import Opponents, SingleSeatGames, checked_options, row_of
 from hearts_env.cards import CARDS, card_number
 from hearts_env.envs.reset_options import ResetOptions
 from hearts_env.errors import HeartsError, whole_number
@@ -21,7 +22,8 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 
     def __init__(self, opponents: Opponents = "heuristic", render_mode: str | None = None, **options: Any) -> None:
-        self._games = SingleSeatGames(1, opponents, **options)
+        self._games = SingleSeatGames(1, opponents, **checked_options(options, "render_mode"))
+        self._dealt_with: object = None
         self.rules, self.encoding = self._games.rules, self._games.encoding
         self.observation_space = self._games.observation_space()
         self.action_space = gymnasium.spaces.Discrete(CARDS)
@@ -31,7 +33,8 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         given = ResetOptions.read(options, self.rules, self._games.reward.whole_games)
         seed = None if seed is None else whole_number("seed", seed, 0)
         super().reset(seed=seed)
-        self._games.start(seed, given)
+        self._games.start(seed_from_np_random(self, self._dealt_with), given)
+        self._dealt_with = self.np_random
         return self._observe()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:

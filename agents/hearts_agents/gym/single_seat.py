@@ -1,5 +1,6 @@
 """Games in which one seat is the learner's and a pool of agents plays the rest."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -15,7 +16,8 @@ from hearts_env.encoding import Encoding
 from hearts_env.envs.illegal_moves import IllegalMoves
 from hearts_env.envs.reset_options import ResetOptions
 from hearts_env.envs.rewards import Reward, RewardFunction
-from hearts_env.errors import HeartsError, real_number, switch, whole_number
+from hearts_env.errors import HeartsError, one_of, real_number, switch, whole_number
+from hearts_env.game import Game
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
 from hearts_env.rules import RulesLike, as_rules
@@ -54,6 +56,7 @@ class SingleSeatGames:
         self._paid = np.zeros(size)  # to the learner, for the tricks of the hand in progress
         self._given = ResetOptions()
         self._rng = np.random.default_rng()
+        self._own_rngs: dict[int, np.random.Generator] = {}  # of the games that have been seeded one by one
         self.set_opponents(opponents)
 
     def observation_space(self) -> spaces.Space[Any]:
@@ -85,13 +88,23 @@ class SingleSeatGames:
         else:
             positions = 0 if self.reward.whole_games else np.arange(self.size)
             self.games = GameBatch(self.size, self.rules, seed, cycle_position=positions, **arranged)
-            self._rng = np.random.default_rng(seed)
+            self._rng, self._own_rngs = np.random.default_rng(seed), {}
             self._reseed_pool()
         self._begin(np.arange(self.size))
 
-    def restart(self, rows: Rows) -> None:
-        self.dealt().restart(rows, self.episode)
+    def restart(self, rows: Rows, seeds: Sequence[int | None] | None = None) -> None:
+        """`seeds` has one, or None, for every game. A game then deals and seats as a single env with its seed does."""
+        games = self.dealt()
+        games.restart(rows, self.episode)
+        for row in rows.tolist() if seeds else ():
+            if seeds and seeds[row] is not None:
+                games[row], self._own_rngs[row] = Game(self.rules, seeds[row]), np.random.default_rng(seeds[row])
+                self._own_rngs[row].integers(2**32, size=len(self._named))  # a single env seeds its pool first
         self._begin(rows)
+
+    def cut_short(self, rows: Rows) -> None:
+        self.dealt().abandon(rows)
+        self.done[rows] = True
 
     def step(self, cards: Cards) -> NDArray[np.float64]:
         """Play the learner's card wherever an episode is on, then the opponents'. Returns the learner's rewards."""
@@ -149,15 +162,22 @@ class SingleSeatGames:
     def _begin(self, rows: Rows) -> None:
         self.done[rows] = self.truncated[rows] = False
         self.scores[rows], self.hand_points[rows], self._paid[rows] = self._given.scores or 0, 0, 0
-        random_seats = self._rng.integers(self.rules.players, size=len(rows))
-        self.seats[rows] = random_seats if self.fixed_seat is None else self.fixed_seat
+        for rng, own in self._by_generator(rows):
+            random_seats = rng.integers(self.rules.players, size=len(own))
+            self.seats[own] = random_seats if self.fixed_seat is None else self.fixed_seat
         self._draw_opponents(rows)
         play_out(self.dealt(), self._seating)
 
     def _draw_opponents(self, rows: Rows) -> None:
-        drawn = self._rng.choice(len(self._shares), (len(rows), self.rules.players), p=self._shares)
-        drawn[np.arange(len(rows)), self.seats[rows]] = OPEN
-        self._seating.reseat(rows, drawn)
+        for rng, own in self._by_generator(rows):
+            drawn = rng.choice(len(self._shares), (len(own), self.rules.players), p=self._shares)
+            drawn[np.arange(len(own)), self.seats[own]] = OPEN
+            self._seating.reseat(own, drawn)
+
+    def _by_generator(self, rows: Rows) -> list[tuple[np.random.Generator, Rows]]:
+        if not self._own_rngs:
+            return [(self._rng, rows)]
+        return [(self._own_rngs.get(row, self._rng), np.array([row])) for row in rows.tolist()]
 
     def _end_hands(self, rows: Rows) -> None:
         games = self.dealt()
@@ -171,6 +191,13 @@ class SingleSeatGames:
         self.done[rows], self.truncated[rows] = finished.over, finished.over & ~finished.winners.any(1)
         later = [self._given.deal(number + 1) for number in games.hand_number.tolist()] if self._given.deals else None
         games.next_hand(rows, deals=later)
+
+
+def checked_options(options: dict[str, Any], *more: str) -> dict[str, Any]:
+    """`more` are those that the env takes itself."""
+    for option in options:
+        one_of("option of Hearts-v0", option, [*list(inspect.signature(SingleSeatGames).parameters)[1:], *more])
+    return options
 
 
 def row_of(batched: Any, row: int) -> Any:

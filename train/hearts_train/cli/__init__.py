@@ -1,6 +1,9 @@
 """The `hearts` command. Each subcommand's module imports only click at the top, which keeps `--help` instant."""
 
+import codecs
 import importlib
+import io
+import sys
 import warnings
 from typing import Any
 
@@ -12,6 +15,8 @@ _COMMANDS = {
     "eval": "evaluation",
     "ladder": "evaluation",
     "exploit": "training",
+    "sweep": "experiments",
+    "compare": "experiments",
     "record": "records",
     "replay": "records",
     "convert": "records",
@@ -22,12 +27,28 @@ _COMMANDS = {
 }
 
 
+_PLAIN_SIGNS = {"♣": "C", "♦": "D", "♥": "H", "♠": "S", "±": "+/-", "…": "..."}
+
+
+def _in_plain_letters(error: Any) -> tuple[str, int]:
+    return "".join(_PLAIN_SIGNS.get(sign, "?") for sign in error.object[error.start : error.end]), error.end
+
+
+def _print_in_any_encoding() -> None:
+    """Redirected output on Windows has no suit symbols."""
+    codecs.register_error("hearts", _in_plain_letters)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="hearts")
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
     def invoke(self, ctx: click.Context) -> Any:
         """Report bad input in a line, without a traceback."""
+        _print_in_any_encoding()
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
@@ -39,6 +60,10 @@ class _Commands(click.Group):
             raise click.ClickException(f"{where}{error.strerror or error}") from error
         except MemoryError as error:
             raise click.ClickException(f"Out of memory. {error}") from error
+        except RuntimeError as error:
+            if "can't allocate memory" in str(error) or "out of memory" in str(error):  # torch has no class for it
+                raise click.ClickException("Out of memory. Try a smaller network, critic or num_envs.") from error
+            raise
         except ValueError as error:
             from hearts_env.errors import HeartsError
 

@@ -8,10 +8,8 @@ from typing import Any
 import click
 
 from hearts_train.cli.options import (
+    AGENT,
     FILE,
-    ManyAfterVs,
-    check_new,
-    check_writable,
     episode_option,
     force_option,
     json_option,
@@ -19,20 +17,28 @@ from hearts_train.cli.options import (
     progress_bar,
     rules_option,
     seed_option,
+    taking_many,
     workers_option,
 )
+from hearts_train.cli.outputs import DATA, EVALUATION_CSV, EVALUATION_PAGE, LADDER_PLOT, check_outputs, keeping_records
 
 
-@click.command(cls=ManyAfterVs)
-@click.argument("agent")
-@click.option("--vs", multiple=True, metavar="AGENT...", help="Opponents.  [default: random duck heuristic expert]")
+@click.command(cls=taking_many("--vs"))
+@click.argument("agent", type=AGENT)
+@click.option(
+    "--vs", multiple=True, type=AGENT, metavar="AGENT...", help="Opponents.  [default: random duck heuristic expert]"
+)
 @click.option("--deals", type=int, help="Deals per opponent; with --precision, the most.  [default: 1000]")
 @click.option("--lineup", help="2v2, 1v3, 3v1 or all; with other player counts 1v2, 2v3 and so on.  [default: 2v2]")
 @episode_option
 @rules_option
 @seed_option
 @click.option("--precision", type=float, help="Play until the 95% interval is the margin ± this.")
-@click.option("--compare", metavar="AGENT", help="Play a second agent on the same deals, and show the difference.")
+@click.option("--compare", type=AGENT, help="Play a second agent on the same deals, and show the difference.")
+@click.option("--skip-forced", is_flag=True, help="Do not ask your agent when only one card is legal.")
+@click.option(
+    "--on-illegal", default="raise", type=click.Choice(["raise", "replace"]), help="Stop, or count and go on."
+)
 @workers_option
 @json_option
 @click.option("--csv", "csv_file", type=FILE, help="Also write the figures as CSV.")
@@ -55,15 +61,14 @@ def eval_command(
     or run folder, or module:factory. Options follow a colon: search:samples=200,noise=0.1.
     """
     from hearts_agents.arena.evaluation import DEFAULT_DEALS, DEFAULT_OPPONENTS, evaluate
-    from hearts_env.records import Record, record_writer
+    from hearts_env.records import Record
     from hearts_train.cli.printing import print_evaluation
 
-    check_writable(csv_file, html_file)
+    check_outputs((csv_file, EVALUATION_CSV), (html_file, EVALUATION_PAGE), (record_file, DATA), force=force)
     # What a user's agent prints must not end up in the JSON.
     with progress_bar() as progress, contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as stack:
         if record_file:
-            check_new(record_file, force)
-            write = stack.enter_context(record_writer(record_file))
+            write = stack.enter_context(keeping_records(record_file))
             options["on_episode"] = lambda names, hands: write(Record.of(hands, names, options["episode"]))
         task = progress.add_task(
             agent, total=None if options["precision"] else options["deals"] or DEFAULT_DEALS, note=""
@@ -73,18 +78,18 @@ def eval_command(
             progress.update(task, completed=done, note=f"{done:,} deals against {opponent}")
 
         evaluation = evaluate(agent, vs or DEFAULT_OPPONENTS, on_progress=show, **options)
-    if as_json:
-        print_json(evaluation.to_dict())
-    else:
-        print_evaluation(evaluation, details=True)
     if csv_file:
         evaluation.write_csv(csv_file)
     if html_file:
         evaluation.write_html(html_file)
+    if as_json:
+        print_json(evaluation.to_dict())
+    else:
+        print_evaluation(evaluation, details=True)
 
 
 @click.command()
-@click.argument("agents", nargs=-1)
+@click.argument("agents", nargs=-1, type=AGENT)
 @click.option("--bots/--no-bots", default=True, help="Add random, duck, heuristic, shooter and expert.")
 @click.option("--deals", default=300, help="Deals per pairing.")
 @click.option("--lineup", help="As in `hearts eval`.  [default: 2v2]")
@@ -93,20 +98,22 @@ def eval_command(
 @workers_option
 @json_option
 @click.option("--plot", "plot_file", type=FILE, help="Where to draw the ratings.  [default: ladder.png in the run]")
-def ladder_command(agents: tuple[str, ...], as_json: bool, plot_file: Path | None, **options: Any) -> None:
+@force_option
+def ladder_command(agents: tuple[str, ...], as_json: bool, plot_file: Path | None, force: bool, **options: Any) -> None:
     """Play a round robin between AGENTS and the bots. A run folder enters all its checkpoints."""
-    from hearts_agents.arena.round_robin import ladder
+    from hearts_agents.arena.round_robin import ladder, run_named
     from hearts_train.cli.printing import print_ladder
 
-    check_writable(plot_file)
+    plot_file = plot_file or next((run / "ladder.png" for run in map(run_named, agents) if run), None)
+    check_outputs((plot_file, LADDER_PLOT), force=force)
     with progress_bar() as progress, contextlib.redirect_stdout(sys.stderr):
         task = progress.add_task("Round robin", total=1.0, note="")
         result = ladder(agents, on_progress=lambda done: progress.update(task, completed=done), **options)
+    if plot_file:
+        result.write_plot(plot_file)
     if as_json:
         print_json(result.to_dict())
     else:
         print_ladder(result)
-    runs = [Path(rating.run, "ladder.png") for rating in result.ratings if rating.run]
-    if plot_file := plot_file or next(iter(runs), None):
-        result.write_plot(plot_file)
+    if plot_file:
         click.echo(f"The plot is in {plot_file}.", err=True)

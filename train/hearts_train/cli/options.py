@@ -1,8 +1,7 @@
 """Options and output that several commands share."""
 
 import contextlib
-import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,44 +10,70 @@ import click
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-FILE = click.Path(dir_okay=False, path_type=Path)
+    from hearts_train.config import Config
+
+FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 RULES_HELP = "standard, classic, strict or omnibus, with any changes: classic:players=3,moon=off."
 
 rules_option = click.option("--rules", default="standard", help=RULES_HELP)
 seed_option = click.option("--seed", default=0, type=click.IntRange(0), help="Fixes the deals and all other chance.")
 episode_option = click.option("--episode", default="hand", type=click.Choice(["hand", "game"]), help="What to play.")
-force_option = click.option("--force", is_flag=True, help="Replace the output file if it exists.")
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of tables.")
+force_option = click.option("--force", is_flag=True, help="Replace output files, whatever they hold.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of text.")
 workers_option = click.option("--workers", type=click.IntRange(1), help="Processes to play in.  [default: all cores]")
 
 
-class ManyAfterVs(click.Command):
-    """Reads `--vs a b` as `--vs a --vs b`; click has no option with a varying number of values."""
+set_option = click.option(
+    "--set", "changes", multiple=True, metavar="KEY=VALUE", help="Any other config key; may be repeated."
+)
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        expanded: list[str] = []
-        for argument in args:
-            after_value = expanded[-2:-1] == ["--vs"] or (expanded and expanded[-1].startswith("--vs="))
-            expanded += ["--vs", argument] if after_value and not argument.startswith("-") else [argument]
-        return super().parse_args(ctx, expanded)
+
+class _AgentName(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    name = "agent"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        from hearts_agents.loading import ambiguity
+
+        if problem := ambiguity(value):
+            raise click.ClickException(problem)
+        return value
+
+
+AGENT = _AgentName()
+
+
+def taking_many(flag: str, belongs: Callable[[str], bool] = lambda word: True) -> type[click.Command]:
+    """A command that reads `--vs a b` as `--vs a --vs b`; click has no option with a varying number of values."""
+
+    class Command(click.Command):
+        def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+            expanded: list[str] = []
+            for word in args:
+                after_value = expanded[-2:-1] == [flag] or (expanded and expanded[-1].startswith(f"{flag}="))
+                expanded += [flag, word] if after_value and not word.startswith("-") and belongs(word) else [word]
+            return super().parse_args(ctx, expanded)
+
+    return Command
+
+
+def settings_from(base: "Config", file: Path | None, changes: Iterable[str], flags: dict[str, Any]) -> "Config":
+    """`base`, overridden by a config file, then by --set and the flags that were given."""
+    from hearts_train.config import parse_value, read_settings, with_changes
+
+    typed = {}
+    for key, equals, value in (text.partition("=") for text in changes):
+        if not equals:
+            raise click.BadParameter(f"write {key!r} as KEY=VALUE.", param_hint="--set")
+        typed[key.strip()] = parse_value(value.strip())
+    typed |= {key: value for key, value in flags.items() if value is not None}
+    return with_changes(base.updated(read_settings(file) if file else {}), typed)
 
 
 def print_json(value: Any) -> None:
+    import json
+
     click.echo(json.dumps(value, indent=2, allow_nan=False))
-
-
-def check_writable(*paths: Path | None) -> None:
-    """Fail before the work, not after it."""
-    for path in filter(None, paths):
-        if not path.parent.is_dir():
-            raise click.ClickException(f"Cannot write {path}: the folder {path.parent} does not exist.")
-
-
-def check_new(path: Path, force: bool, advice: str = "Use --force to replace it.") -> None:
-    check_writable(path)
-    if path.exists() and not force:
-        raise click.ClickException(f"{path} already exists. {advice}")
 
 
 @contextlib.contextmanager

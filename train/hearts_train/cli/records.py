@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hearts_train.cli.options import FILE, ManyAfterVs, check_new, force_option, progress_bar, rules_option, seed_option
+from hearts_train.cli.options import AGENT, FILE, force_option, progress_bar, rules_option, seed_option, taking_many
+from hearts_train.cli.outputs import DATA, REVIEW_PAGE, check_outputs, keeping_records
 
 if TYPE_CHECKING:
     from hearts_env.records import Record
@@ -29,9 +30,11 @@ def _read(file: Path, rules: str, number: int | None = None) -> Iterator["Record
         )
 
 
-@click.command(cls=ManyAfterVs)
-@click.argument("agent")
-@click.option("--vs", multiple=True, metavar="AGENT...", help="One opponent, or one per other seat.  [default: AGENT]")
+@click.command(cls=taking_many("--vs"))
+@click.argument("agent", type=AGENT)
+@click.option(
+    "--vs", multiple=True, type=AGENT, metavar="AGENT...", help="One opponent, or one per other seat.  [default: AGENT]"
+)
 @click.option("--hands", type=click.IntRange(1), help="How many single hands to play.  [default: 100]")
 @click.option("--games", type=click.IntRange(1), help="How many whole games to play instead.")
 @click.option("--out", required=True, type=FILE, help="The JSON Lines file to write.")
@@ -43,15 +46,14 @@ def record_command(
 ) -> None:
     """Play with AGENT in seat 0, and save the records."""
     from hearts_agents.arena.recording import play_records
-    from hearts_env.records import record_writer
     from hearts_env.rules import as_rules
 
     if hands and games:
         raise click.UsageError("Give --hands or --games, not both.")
-    check_new(out, force)
+    check_outputs((out, DATA), force=force)
     opponents = vs if len(vs) > 1 else (vs or (agent,)) * (as_rules(rules).players - 1)
     total, episode = games or hands or 100, "game" if games else "hand"
-    with progress_bar() as progress, record_writer(out) as write:
+    with progress_bar() as progress, keeping_records(out) as write:
         task = progress.add_task("Recording", total=total, note="")
         for record in play_records([agent, *opponents], total, episode, rules, seed):
             write(record)
@@ -74,23 +76,24 @@ def replay_command(file: Path, number: int | None, rules: str) -> None:
 @click.command()
 @click.argument("file", type=FILE)
 @click.argument("out", type=FILE)
-@click.option("--observation", default="compact", help="The encoding of a .npz: compact, history or cards.")
+@click.option("--observation", default="compact", help="The encoding of a .npz: compact, history, cards or clues.")
+@click.option("--reward", default="penalty", help="The reward behind a .npz's returns.")
+@click.option("--hidden", is_flag=True, help="Add the hidden hands to a .npz, as targets.")
 @_history_rules
 @force_option
-def convert_command(file: Path, out: Path, observation: str, rules: str, force: bool) -> None:
+def convert_command(
+    file: Path, out: Path, observation: str, reward: str, hidden: bool, rules: str, force: bool
+) -> None:
     """Convert FILE to records (.jsonl), OpenSpiel histories (.txt) or arrays for imitation learning (.npz)."""
-    import numpy as np
 
     from hearts_env.errors import one_of
-    from hearts_env.files import atomically
-    from hearts_env.records import record_writer, to_arrays
+    from hearts_env.records import record_writer
+    from hearts_env.records.arrays import save_arrays
 
     suffix = one_of("file ending", out.suffix.lower(), (".jsonl", ".txt", ".npz"))
-    check_new(out, force)
+    check_outputs((out, DATA), force=force, inputs=[file])
     if suffix == ".npz":
-        arrays = to_arrays(_read(file, rules), observation, "int8")
-        with atomically(out) as partial, partial.open("wb") as stream:
-            np.savez_compressed(stream, **arrays)  # type: ignore[arg-type]
+        save_arrays(out, _read(file, rules), observation, reward, hidden)
     else:
         with record_writer(out, "jsonl" if suffix == ".jsonl" else "openspiel") as write:
             for record in _read(file, rules):
@@ -100,18 +103,21 @@ def convert_command(file: Path, out: Path, observation: str, rules: str, force: 
 
 @click.command()
 @click.argument("file", type=FILE)
-@click.option("--agent", default="champion", help="The reviewer.")
+@click.option("--agent", default="champion", type=AGENT, help="The reviewer.")
 @click.option("--record", "number", default=1, type=click.IntRange(1), help="Which record, counting from 1.")
 @click.option("--out", type=FILE, help="The page to write.  [default: FILE, ending in .review.html]")
 @click.option("--samples", default=300, help="Play-outs behind each card's expected points.")
 @_history_rules
-def review_command(file: Path, agent: str, number: int, out: Path | None, samples: int, rules: str) -> None:
+@force_option
+def review_command(
+    file: Path, agent: str, number: int, out: Path | None, samples: int, rules: str, force: bool
+) -> None:
     """Write a page that steps through a record, with an agent's opinion of every decision."""
     from hearts_agents.web.review import review_page
     from hearts_env.files import write_atomically
 
     out = out or file.with_suffix(".review.html")
-    check_new(out, force=out.suffix.lower() in (".html", ".htm"), advice="Choose a name that ends in .html.")
+    check_outputs((out, REVIEW_PAGE), force=force, inputs=[file])
     (record,) = _read(file, rules, number)
     write_atomically(out, review_page(record, agent, samples))
     click.echo(f"Wrote {out}. Open it in a browser.")

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import click
 
-from hearts_train.cli.options import FILE, FOLDER, check_new, force_option, json_option, print_json
+from hearts_train.cli.options import AGENT, FILE, FOLDER, force_option, json_option, print_json
+from hearts_train.cli.outputs import DATA, check_outputs
 
 
 @click.command()
-@click.argument("agents", nargs=-1)
+@click.argument("agents", nargs=-1, type=AGENT)
 @click.option("--port", type=click.IntRange(0, 65535), help="0 takes any free port.  [default: 8326, if it is free]")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @click.option("--data", type=FOLDER, envvar="HEARTS_DATA", help="Where games are kept.  [default: your data folder]")
@@ -27,14 +28,14 @@ def play_command(agents: tuple[str, ...], port: int | None, no_browser: bool, da
 
 
 @click.command()
-@click.argument("agent")
+@click.argument("agent", type=AGENT)
 @click.option("--out", default="policy.onnx", type=FILE, help="The model to write.")
 @force_option
 def export_command(agent: str, out: Path, force: bool) -> None:
     """Write a checkpoint's policy as ONNX, checked with onnxruntime."""
     from hearts_agents.neural.export import export_onnx, exportable
 
-    check_new(out, force)
+    check_outputs((out, DATA), force=force)
     network = exportable(agent)
     difference = export_onnx(network, out)
     click.echo(f"Wrote {out}. In onnxruntime its logits are within {difference:.1e} of the network's.")

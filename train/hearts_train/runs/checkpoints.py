@@ -39,11 +39,14 @@ class SavedRun:
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> "SavedRun":
-        try:
-            progress = Progress(**checkpoint.training["progress"])
-        except (KeyError, TypeError, HeartsError) as error:
-            raise HeartsError(f"{checkpoint.folder} cannot be resumed: its progress is damaged ({error}).") from None
-        return cls(checkpoint, progress, checkpoint.tensors(TRAINER))
+        return cls(checkpoint, progress_of(checkpoint), checkpoint.tensors(TRAINER))
+
+
+def progress_of(checkpoint: Checkpoint) -> Progress:
+    try:
+        return Progress(**checkpoint.training["progress"])
+    except (KeyError, TypeError, HeartsError) as error:
+        raise HeartsError(f"{checkpoint.folder} cannot be resumed: its progress is damaged ({error}).") from None
 
 
 def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:

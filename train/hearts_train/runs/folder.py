@@ -17,7 +17,7 @@ from hearts_agents.provenance import provenance
 from hearts_env.errors import HeartsError
 from hearts_env.files import PARTIAL_SUFFIX, remove, write_atomically
 from hearts_train.config import Config, read_settings
-from hearts_train.runs.checkpoints import TRAINER, Progress, SavedRun
+from hearts_train.runs.checkpoints import TRAINER, Progress, SavedRun, progress_of
 from hearts_train.runs.metrics import rewind_metrics
 
 CONFIG = "config.toml"
@@ -31,6 +31,14 @@ def saved_config(run: Path) -> Config:
     if not (run / CONFIG).is_file():
         raise HeartsError(f"There is no run to resume at {run}: it has no {CONFIG}.")
     return Config().updated(read_settings(run / CONFIG))
+
+
+def is_finished(run: Path) -> bool:
+    """Whether its newest checkpoint has spent the budget."""
+    if not (run / CONFIG).is_file() or not run_checkpoints(run):
+        return False
+    config = saved_config(run)
+    return progress_of(open_checkpoint(run)).fraction(config.hands, config.minutes) == 1
 
 
 def latest_run(runs: Path) -> Path:
@@ -142,7 +150,7 @@ def _dropped(checkpoint: Path) -> bool:
     try:
         if open_checkpoint(checkpoint).training.get("milestone") is False:
             # Renamed first, so that a kill cannot leave half a checkpoint under a real name.
-            remove(checkpoint.rename(checkpoint.with_name(f".{checkpoint.name}{PARTIAL_SUFFIX}")))
+            remove(checkpoint.replace(checkpoint.with_name(f".{checkpoint.name}{PARTIAL_SUFFIX}")))
     except OSError:
         return False
     except HeartsError:  # gone or damaged, so not ours to delete

@@ -19,14 +19,15 @@ def label(name: str) -> str:
     return " " + text if text.startswith("_") else text
 
 
-def png_of(figure: Figure) -> bytes:
+def png_of(figure: Figure, kind: str = "Hearts plot") -> bytes:
     png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=110)
+    figure.savefig(png, format="png", dpi=110, metadata={"Title": kind})
     return png.getvalue()
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    write_atomically(path, png_of(figure))
+def save_figure(figure: Figure, path: Path, kind: str = "Hearts plot") -> None:
+    """`kind` goes into the file, where a later command can recognise it."""
+    write_atomically(path, png_of(figure, kind))
 
 
 def _errors(intervals: Sequence[Interval]) -> list[float]:

@@ -14,7 +14,7 @@ class Section:
     note: str = ""
 
 
-def _within(value: float, interval: Interval, form: str = "+.2f") -> str:
+def within(value: float, interval: Interval, form: str = "+.2f") -> str:
     return f"{value:{form}} ± {interval[1] - value:{form.lstrip('+')}}"
 
 
@@ -38,7 +38,7 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
                     f"{r.deals:,}",
                     f"{r.points:.2f}",
                     f"{r.opponent_points:.2f}",
-                    _within(r.margin, r.margin_ci),
+                    within(r.margin, r.margin_ci),
                 ]
                 for r in results
             ],
@@ -53,7 +53,7 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
             "Paired comparison on the same deals",
             ["opponent", "other agent", "its margin", "our lead"],
             [
-                [r.opponent, c.agent, _within(c.margin, c.margin_ci), _within(c.difference, c.difference_ci)]
+                [r.opponent, c.agent, within(c.margin, c.margin_ci), within(c.difference, c.difference_ci)]
                 for r in results
                 if (c := r.comparison)
             ],
@@ -64,9 +64,9 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
             [
                 [
                     r.opponent,
-                    _within(g.win_rate, g.win_rate_ci, ".1%"),
+                    within(g.win_rate, g.win_rate_ci, ".1%"),
                     f"{g.even_win_rate:.0%}",
-                    _within(g.mean_rank, g.mean_rank_ci, ".2f"),
+                    within(g.mean_rank, g.mean_rank_ci, ".2f"),
                     " ".join(f"{share:.0%}" for share in g.rank_distribution),
                 ]
                 for r in results
@@ -78,10 +78,7 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
             ["opponent", *directions],
             [
                 [r.opponent]
-                + [
-                    _within(s.margin, s.margin_ci) if (s := r.by_pass_direction.get(name)) else ""
-                    for name in directions
-                ]
+                + [within(s.margin, s.margin_ci) if (s := r.by_pass_direction.get(name)) else "" for name in directions]
                 for r in results
             ],
         ),
@@ -120,7 +117,7 @@ def ladder_sections(ladder: LadderFigures) -> list[Section]:
             f"Ratings: {ladder.deals:,} deals per pairing, {ladder.lineup}, {ladder.rules} rules, seed {ladder.seed}",
             ["agent", "hands trained", "rating"],
             [
-                [f"{number}. {r.agent}", "" if r.hands is None else f"{r.hands:,}", _within(r.rating, r.rating_ci)]
+                [f"{number}. {r.agent}", "" if r.hands is None else f"{r.hands:,}", within(r.rating, r.rating_ci)]
                 for number, r in zip(numbers, ladder.ratings, strict=True)
             ],
             f"In points per hand, with {ladder.anchor} at 0, ± the 95% interval."

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import logging
+import mimetypes
 import socket
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -31,6 +32,9 @@ _REVIEW_POLICY = f"default-src 'none'; script-src 'unsafe-inline'; style-src 'un
 
 
 def table_app(room: Room) -> flask.Flask:
+    # Windows' registry can give these wrong types, and with nosniff the browser would then refuse them.
+    for suffix, kind in {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}.items():
+        mimetypes.add_type(kind, suffix)
     app = flask.Flask(__name__)
     app.config.update(MAX_CONTENT_LENGTH=_MAX_REQUEST_BYTES, TRUSTED_HOSTS=[LOOPBACK, "localhost"])
 

@@ -9,7 +9,7 @@ from typing import Any
 from hearts_agents.web.play.preferences import SEATS
 from hearts_agents.web.play.table_game import PERSON, TableGame
 from hearts_env.errors import HeartsError, brief, whole_number
-from hearts_env.files import read_text, write_atomically
+from hearts_env.files import move, read_text, write_atomically
 from hearts_env.records import Record, read_records, record_writer
 from hearts_env.records.json_form import from_json, parse_json, to_json
 from hearts_env.records.streams import MAX_LINE_LENGTH
@@ -52,7 +52,7 @@ class Storage:
         return state["preferences"], {mode: _table_game(state.get(mode), mode) for mode in MODES}
 
     def set_aside(self) -> Path:
-        return self.saved.rename(self.saved.with_name(f"table-unreadable-{time.time_ns()}.json"))
+        return move(self.saved, self.saved.with_name(f"table-unreadable-{time.time_ns()}.json"))
 
     def keep(self, name: str, record: Record) -> None:
         path = self.games / f"{name}.jsonl"
@@ -61,10 +61,10 @@ class Storage:
                 write(record)
 
     def finished(self, name: str) -> Record:
-        record = next(read_records(self.games / f"{name}.jsonl"), None) if _GAME_NAME.fullmatch(name) else None
-        if record is None:
+        records = list(read_records(self.games / f"{name}.jsonl")) if _GAME_NAME.fullmatch(name) else []
+        if not records:
             raise HeartsError(f"There is no finished game {brief(name)}.")
-        return record
+        return records[0]
 
     def history(self) -> dict[str, Any]:
         """The person's finished games, newest first, with their statistics."""

@@ -1,0 +1,157 @@
+"""The update and the rewards, each against values that are worked out another way."""
+
+import dataclasses
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from hearts_agents import play_out
+from hearts_env import Game, GameBatch, Rules
+from hearts_env.seeds import new_streams
+from hearts_train.distributed import World
+from hearts_train.ppo.losses import clipped_surrogate, step_size
+from hearts_train.ppo.sampling import Minibatch
+from hearts_train.selfplay.rewards import POINTS_PER_WIN
+from hearts_train.starting import new_run
+from helpers import refereed, rigged
+
+GAMES = {"episode": "game", "reward": "win"}
+
+
+def started(config, **changes):
+    return new_run(config.updated({"hands": 10**9, **changes}), World(torch.device("cpu")))
+
+
+def collected(run):
+    rng = np.random.default_rng(0)
+    return run.collector.collect(run.league.draw(rng), 0, 0, new_streams(0, 1), rng)
+
+
+def whole(rollout):
+    rows = np.arange(len(rollout))
+    return Minibatch(rows, np.full(len(rows), 1 / len(rows), np.float32), len(rows), rows)
+
+
+def test_the_clipped_loss_equals_values_worked_out_by_hand():
+    log_ratio = torch.tensor([1.5, 0.5, 1.5, 0.5, 1.1]).log().requires_grad_()
+    advantages, weights = torch.tensor([2.0, 2, -2, -2, 1]), torch.full((5,), 0.2)
+    loss = clipped_surrogate(log_ratio, advantages, 0.2, weights)
+    # min(3, 2.4) + min(1, 1.6) + min(-3, -2.4) + min(-1, -1.6) + 1.1 = -0.1
+    assert loss.item() == pytest.approx(0.02, abs=1e-6)
+    loss.backward()
+    # No gradient where the policy has already moved far enough in the advantage's direction.
+    assert log_ratio.grad.tolist() == pytest.approx([0, -0.2, 0.6, 0, -0.22])
+    assert step_size(log_ratio, 0.2, weights)["clip_fraction"].item() == pytest.approx(0.8)
+
+
+def test_the_update_uses_that_loss_and_each_weight(tiny_config):
+    run = started(tiny_config, clip_range=0.1, vf_coef=3, belief_weight=5, points_head_weight=7)
+    rollout = collected(run)
+    # As if every card had become twice as likely since it was played.
+    moved = dataclasses.replace(rollout, log_probabilities=rollout.log_probabilities - np.float32(math.log(2)))
+    targets = run.algorithm.targets(moved)
+    loss, terms = run.algorithm.loss(moved, targets, whole(moved), ent_coef=11.0)
+    terms = {name: term.item() for name, term in terms.items()}
+    expected = -(np.where(targets.advantages > 0, 1.1, 2) * targets.advantages).mean()
+    assert terms["policy_loss"] == pytest.approx(expected, abs=1e-4)
+    others = -11 * terms["entropy"] + 3 * terms["value_loss"] + 5 * terms["belief_loss"] + 7 * terms["points_loss"]
+    assert loss.item() == pytest.approx(expected + others, abs=1e-3)
+
+
+def test_gradients_are_finite_with_one_legal_card(tiny_config):
+    run, zero = started(tiny_config), np.zeros(1, np.int64)
+    forced, rollout = GameBatch.of([rigged(["2C"])]), collected(run)
+    rollout = dataclasses.replace(rollout, views=forced.views(), true_positions=forced, cards=zero, game=zero)
+    rollout = dataclasses.replace(rollout, log_probabilities=np.zeros(1, np.float32), paid=rollout.paid[:1])
+    targets = dataclasses.replace(run.algorithm.targets(rollout), advantages=np.ones(1, np.float32))
+    loss, terms = run.algorithm.loss(rollout, targets, whole(rollout), ent_coef=1.0)
+    loss.backward()
+    assert (terms["entropy"], terms["approx_kl"]) == (0, 0)
+    assert all(parameter.grad.isfinite().all() for parameter in run.algorithm.parameters())
+
+
+def test_each_epoch_goes_through_every_decision_again(tiny_config):
+    run, seen = started(tiny_config, epochs=3, minibatches=2), []
+    loss = run.algorithm.loss
+
+    def noting(rollout, targets, minibatch, *rest):
+        seen.append(minibatch.policy_rows)
+        return loss(rollout, targets, minibatch, *rest)
+
+    run.algorithm.loss = noting
+    run.update()
+    assert np.bincount(np.concatenate(seen)).tolist() == [3] * run.progress.decisions
+    assert set(seen[0]) != set(seen[2])
+    assert {int(state["step"]) for state in run.optimiser.rule.state.values()} == {6}
+
+
+@pytest.mark.parametrize(
+    "reward", ["penalty", "relative", "trick", "user_plugins:queen_only", "user_plugins:queen_only_batched"]
+)
+def test_the_returns_that_reach_the_loss_are_the_referees(tiny_config, reward):
+    run = started(tiny_config, reward=reward, gae_lambda=1, rules="omnibus")
+    rollout = collected(run)
+    returns = run.algorithm.targets(rollout).returns
+    for row in range(0, len(rollout), 7):
+        points = np.array(refereed(rollout.finished.game(rollout.game[row])).score())
+        so_far = refereed(rollout.true_positions.game(row)).points()
+        by_name = {"penalty": -points, "relative": points.mean() - points, "trick": so_far - points}
+        expected = by_name.get(reward, -1.0 * (points >= 13))
+        assert returns[row] == pytest.approx(expected, abs=1e-4)
+        assert rollout.returns[row] == pytest.approx(expected[rollout.views.seat[row]])
+
+
+@pytest.mark.parametrize("points_weight", [0, 0.25, 1])
+def test_win_rewards_add_up_to_the_win_and_the_points_in_their_shares(tiny_config, points_weight):
+    reward = started(tiny_config, **GAMES, points_weight=points_weight).reward
+    game, total = Game(seed=0), np.zeros(4)
+    while not game.over:
+        game.next_hand() if game.hand_over else game.play(game.legal[0])
+        total += reward(GameBatch.of([game]))[0] if game.hand_over else 0
+    won, relative = np.isin(range(4), game.winners) / len(game.winners), np.mean(game.scores) - game.scores
+    expected = (1 - points_weight) * POINTS_PER_WIN * (won - 0.25) + points_weight * relative
+    assert total == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_win_critic_learns_who_wins(tiny_config):
+    """Judged by real winners of other games, against the log(4) of knowing nothing."""
+    run = started(tiny_config, **GAMES, rules=Rules(target_score=40), num_envs=256, minibatches=8, learning_rate=0.01)
+    with torch.no_grad():  # start it from nonsense: the seat that is furthest behind will win
+        run.reward.critic.correction[0].weight[0] = torch.tensor([0.5, 0, 0, 0, 0])
+        run.reward.critic.correction[2].weight[0, 0] = 5
+    games, standings = GameBatch(2000, run.config.rules, seed=1), None
+    while not games.over.all():
+        games.next_hand()
+        standings = games.scores if games.hand_number.max() == 2 else standings
+        play_out(games, "random", seed=0)
+    winners = torch.tensor(games.winners / games.winners.sum(1, keepdims=True)).float()
+
+    def surprise():
+        return torch.nn.functional.cross_entropy(run.reward.critic(torch.tensor(standings).float()), winners).item()
+
+    assert surprise() > math.log(4)
+    for _ in range(12):
+        run.update()
+    assert surprise() < 0.85 * math.log(4)
+
+
+def test_a_reward_at_the_games_end_reaches_the_earlier_hands(tiny_config):
+    changes = {"episode": "game", "reward": "user_plugins:final_margin", "rules": "standard:target_score=40"}
+    run = started(tiny_config, **changes, num_envs=128, minibatches=8, learning_rate=0.01)
+    for _ in range(30):
+        run.update()
+    first_hands = GameBatch(300, run.config.rules, seed=1)
+    play_out(first_hands, "random", seed=0)
+    assert not first_hands.over.any()
+    assert np.corrcoef(run.reward(first_hands).ravel(), -first_hands.hand_points.ravel())[0, 1] > 0.7
+
+
+def test_the_optimiser_and_the_gradient_clip_are_settings(tiny_config):
+    run = started(tiny_config, optimiser="adam", max_grad_norm=1e-3)
+    run.update()
+    assert isinstance(run.optimiser.rule, torch.optim.AdamW)
+    for network in (run.policy, run.algorithm.critic):
+        gradients = torch.cat([parameter.grad.ravel() for parameter in network.parameters()])
+        assert gradients.norm().item() == pytest.approx(1e-3, rel=1e-3)
