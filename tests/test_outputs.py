@@ -21,7 +21,7 @@ from hearts_agents.web.play.server import table_app
 from hearts_agents.web.play.storage import Storage
 from hearts_env import files
 from hearts_env.records import read_records
-from hearts_train import train
+from hearts_train import read_metrics, train
 from hearts_train.cli.hints import command_line
 from helpers import hearts, wait_until
 
@@ -153,23 +153,19 @@ def test_the_hint_is_a_command_that_works(tiny_config, monkeypatch):
     update = Training.update
 
     def interrupting(run):
-        if run.progress.updates == 1:
+        if run.config.num_envs > 8:  # not the trial update
             signal.raise_signal(signal.SIGINT)
         return update(run)
 
-    for start in (
-        ["train", "c.toml", "--deals", 0],
-        ["exploit", "duck", "--minutes", 0.04, "--seed", 3, "--deals", 2, "--threads", 1],
-    ):
-        with monkeypatch.context() as patch:
-            patch.setattr(Training, "update", interrupting)
-            stopped = hearts(*start, "--out", f"my {start[0]} run")
-        program, *arguments = [
-            word.strip('"') for word in shlex.split(stopped.stderr.split("Go on with: ")[1], posix=os.name == "posix")
-        ]
+    monkeypatch.setattr(Training, "update", interrupting)
+    for start in (["train", "c.toml"], ["exploit", "duck", "--minutes", 30, "--seed", 3, "--threads", 1]):
+        stopped = hearts(*start, "--out", run := f"my {start[0]} run")
+        hint = shlex.split(stopped.stderr.split("Go on with: ")[1], posix=os.name == "posix")
+        program, *arguments = [word.strip('"') for word in hint]
         assert (stopped.exit_code, Path(program).stem) == (130, "hearts")
-        assert hearts(*arguments).exit_code == 0
-    assert "minutes = 0.04" in Path("my exploit run/config.toml").read_text()
+        assert hearts(*arguments).stderr.endswith(stopped.stderr.split("Go on with: ")[1])
+        assert len(read_metrics(run)) == 2
+    assert "minutes = 30" in Path("my exploit run/config.toml").read_text()
 
 
 def test_the_hint_under_torchrun_names_this_machines_place(monkeypatch):

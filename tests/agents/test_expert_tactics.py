@@ -2,10 +2,11 @@
 
 import random
 
+import numpy as np
 import pytest
 
 from hearts_agents import load
-from hearts_env import Rules, card_name
+from hearts_env import GameBatch, Rules, card_name
 from helpers import cards, random_position, rigged, suit_of
 
 EXPERT = load("expert")
@@ -126,3 +127,20 @@ def test_chases_the_jack_only_when_it_counts():
     hand = "JD AD 2C 3C 5C 9C 2H 3H 5H 9H 2S 3S 4S"
     assert not passes(hand, "omnibus") & set(cards("JD AD"))
     assert passes(hand) & set(cards("JD AD"))
+
+
+@pytest.mark.parametrize("name", ["expert", "shooter"])
+def test_last_to_a_trick_with_the_jack_it_takes_it_whenever_it_can(name):
+    games, bot, chances = GameBatch(4000, "omnibus", seed=0), load(name), 0
+    others = load("heuristic:noise=0.5", 0)
+    for _ in range(64):
+        views = games.views()
+        diamonds, last = views.legal[:, 23:26].any(1), views.trick.sum(1) == 3
+        led = views.plays[np.arange(len(views)), views.play_count // 4 * 4, 1]
+        top = views.trick[:, 13:26].cumsum(1).argmax(1) + 13
+        can_win = (views.legal[:, 13:26] & (np.arange(13, 26) > top[:, None])).any(1)
+        chance = last & diamonds & can_win & (led // 13 == 1) & views.trick[:, 22] & ~views.trick[:, QUEEN]
+        assert (bot.act_batch(views[chance]) > top[chance]).all()
+        chances += chance.sum()
+        games.play(others.act_batch(views))
+    assert chances > 200

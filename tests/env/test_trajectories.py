@@ -58,7 +58,7 @@ def test_letting_one_agent_play_every_seat_loses_most_of_the_points():
     for _ in range(64):
         mover, step = step.seat, batch.step(batch.sample_actions())
         received, paid = received + step.rewards[np.arange(2000), mover].sum(), paid + step.rewards.sum()
-    assert received / paid == pytest.approx(0.19, abs=0.02)
+    assert received / paid == pytest.approx(0.21, abs=0.01)
 
 
 def test_bad_shapes():

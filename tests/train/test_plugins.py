@@ -116,7 +116,7 @@ def test_a_changed_module_is_warned_of_and_is_not_run_to_find_out(tiny_config, t
     [
         ("observation", "no_such_module:encode", "Cannot import"),
         ("reward", "user_plugins:missing", "has no 'missing'"),
-        ("observation", "user_plugins:growing", "flat array of 1 numbers"),
+        ("observation", "user_plugins:growing", "always return a flat array"),
         ("observation", "user_plugins:late_nan", "NaN"),
         ("observation", "user_plugins:one_row", "for each of its"),
         ("observation", "user_plugins:queen_only", "TypeError"),
@@ -124,7 +124,7 @@ def test_a_changed_module_is_warned_of_and_is_not_run_to_find_out(tiny_config, t
         ("reward", "user_plugins:nan_at_the_end", "finite"),
         ("network", "user_plugins:Narrow", "shape"),
         ("network", "user_plugins:NanNetwork", "NaN"),
-        ("network", "user_plugins:queen_only", "TypeError"),
+        ("network", "user_plugins:queen_only", "torch Module"),
         ("algorithm", "user_plugins:NanLoss", "not finite"),
         ("algorithm", "user_plugins:NanWeights", "NaN"),
         ("algorithm", "user_plugins:Typo", "reutrns"),

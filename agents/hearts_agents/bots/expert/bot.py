@@ -9,14 +9,14 @@ from hearts_agents.agent import NO_CARD, BatchedAgent, Cards
 from hearts_agents.bots.expert.counting import would_lose_game
 from hearts_agents.bots.expert.moon import hand_allows_shot, shoot, sole_taker, stop_moon, threat
 from hearts_agents.bots.expert.passing import choose_pass
-from hearts_agents.bots.expert.playing import choose_discard, choose_follow, choose_lead
+from hearts_agents.bots.expert.playing import chase_jack, choose_discard, choose_follow, choose_lead
 from hearts_agents.bots.expert.tuning import Tuning, Weights
 from hearts_env.cards import HIGH_SPADES, QUEEN, QUEEN_OF_SPADES
-from hearts_env.engine.intrinsics import lowest
+from hearts_env.engine.intrinsics import highest, lowest
 from hearts_env.engine.jit import inlined, kernel
-from hearts_env.engine.moves import move
+from hearts_env.engine.moves import move, rule
 from hearts_env.engine.sets import has
-from hearts_env.engine.state import LED, LEGAL, PASSING, PHASE, TOP, State, States
+from hearts_env.engine.state import JACK_BONUS, LED, LEGAL, PASSING, PHASE, TOP, State, States
 from hearts_env.game_batch import GameBatch
 from hearts_env.view_batch import ViewBatch
 
@@ -37,6 +37,10 @@ def choose_card(state: State, weights: Weights) -> int:
     if _can_drop_queen(state):
         return QUEEN_OF_SPADES
     card = shoot(state) if hand_allows_shot(state, weights) else NO_CARD
+    # Taking J♦ comes before a moon shot, ours or another's: winning a trick spoils neither plan.
+    catchers = chase_jack(state, legal & state[LED]) if rule(state, JACK_BONUS) else 0
+    if catchers and (card == NO_CARD or not has(catchers, card)):
+        return highest(catchers)
     if card != NO_CARD:
         return card
     if state[PHASE] == PASSING:

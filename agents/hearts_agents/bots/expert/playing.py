@@ -127,7 +127,7 @@ def _trick_looks_clean(state: State, weights: Weights) -> bool:
 
 
 @kernel
-def _chase_jack(state: State, legal: int) -> int:
+def chase_jack(state: State, legal: int) -> int:
     """The cards that win J♦ in this trick, or give us the best chance to."""
     jack, winners = bonus_jack(state), legal & above(state[TOP])
     if not jack or state[TRICK] & QUEEN:
@@ -141,9 +141,6 @@ def _chase_jack(state: State, legal: int) -> int:
 @kernel
 def choose_follow(state: State, weights: Weights) -> int:
     legal, hidden, to_come = state[LEGAL], hidden_cards(state), still_to_play(state)
-    catchers = _chase_jack(state, legal)
-    if catchers:
-        return highest(catchers)
     legal = prefer(legal, ~QUEEN)  # choose_card has already dropped her if she could go
     if state[LED] == ALL_DIAMONDS and (legal & below(state[TOP]) & ~_jack_catchers(state) or not state[TRICK] & QUEEN):
         legal = prefer(prefer(legal, ~bonus_jack(state)), ~_jack_catchers(state))
