@@ -27,7 +27,7 @@ def test_only_files_with_kernels_know_the_engines_rows():
     offenders = []
     for name, tree in SOURCES.items():
         from_engine = [imported for module, imported in imports(tree) if module.startswith("hearts_env.engine")]
-        if {"kernel", "inlined"} & set(from_engine):
+        if {"kernel", "inlined", "vectorised"} & set(from_engine):
             continue
         offenders += [(name, imported) for imported in from_engine if imported.isupper()]
         if not name.startswith("hearts_env") and not name.endswith(".aliases"):

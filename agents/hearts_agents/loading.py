@@ -140,7 +140,7 @@ def _build(name: str, build: Callable[..., Agent], seed: int | None, options: di
 
 def _load_network(name: str, folder: Path, seed: int | None, options: dict[str, Any]) -> Agent:
     checkpoint = import_own("neural.checkpoint:open_checkpoint")(folder)
-    policy = checkpoint.policy(trust=switch("trust", options.pop("trust", False)))
+    policy = checkpoint.playable(trust=switch("trust", options.pop("trust", False)))
     build = import_own("search.network:NetworkSearch" if name.endswith(_WITH_SEARCH) else "neural.agent:NetworkAgent")
     return _build(name, build, seed, options, policy, checkpoint.rules)
 

@@ -31,11 +31,16 @@ def inlined(function: Function) -> Function:
     return _compile(function, inline=True)
 
 
-def _compile(function: Function, inline: bool) -> Function:
+def vectorised(function: Function) -> Function:
+    """A kernel over floats, whose sums may be reordered to use vector instructions. The order is still a fixed one."""
+    return _compile(function, inline=False, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _compile(function: Function, inline: bool, **options: Any) -> Function:
     # Without reference counts (_nrt), taking a row of an array is free instead of two atomic operations.
-    compiled = numba.njit(nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=inline)(
-        function
-    )
+    compiled = numba.njit(
+        nogil=True, _nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=inline, **options
+    )(function)
     if not numba.config.DISABLE_JIT:
         _ignore_literals(compiled)
         if folder := _cache_folder(function.__module__):

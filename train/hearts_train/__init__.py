@@ -1,6 +1,7 @@
 """Training for Hearts agents. Names load on first use, so that `hearts --help` does not wait for torch."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from hearts_train import aliases
@@ -43,6 +44,10 @@ _MODULES = {
 }
 
 aliases.install()
+# OpenMP's threads spin while they wait, which starves one another on a busy machine. Torch reads these as it loads.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    os.environ.setdefault("KMP_BLOCKTIME", "0")
 
 
 def __getattr__(name: str) -> Any:

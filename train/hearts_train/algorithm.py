@@ -12,7 +12,7 @@ from hearts_train.rollout import Rollout
 
 
 class DivergedError(HeartsError):
-    """The loss or its gradient is not finite. The weights are as they were before that step."""
+    """The loss or its gradient is not finite."""
 
 
 class Algorithm(nn.Module):
@@ -37,4 +37,4 @@ class Algorithm(nn.Module):
 
     def tensor(self, array: ArrayLike) -> Tensor:
         """On the policy's device."""
-        return as_tensor(array, device=self.policy.holders.weight.device)
+        return as_tensor(array, device=self.policy.device)

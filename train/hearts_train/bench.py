@@ -114,7 +114,7 @@ def training_decisions() -> Workload:
 
 def own_figures(seconds: float) -> Iterator[Figure]:
     """All on one core."""
-    from hearts_agents.neural.agent import torch_threads
+    from hearts_agents.neural.network import torch_threads
 
     for dtype in ("int8", "float32"):
         yield Figure(f"BatchEnv({TABLES}), {dtype}", rate(batch_steps(dtype), seconds), "steps/s")

@@ -13,7 +13,8 @@ import tomli_w
 from pydantic import BeforeValidator, PlainValidator
 
 from hearts_agents.importing import importable_name, is_plugin
-from hearts_agents.neural.network import check_size
+from hearts_agents.neural.simd import HAS_BFLOAT16, HAS_VNNI
+from hearts_agents.neural.spec import check_size
 from hearts_agents.validation import checked_dataclass, described, exactly, real, whole
 from hearts_env.envs.rewards import REWARDS
 from hearts_env.errors import HeartsError, one_of
@@ -95,6 +96,7 @@ class Config:
     optimiser: Literal["soap", "adam"] = "soap"
     vf_coef: Annotated[float, real(0, 100)] = 1.0
     max_grad_norm: Annotated[float, real(1e-6, 1e9)] = 1.0  # of each network's gradient
+    precision: Literal["auto", "float32", "reduced"] = "auto"  # "auto" reduces what this processor is faster at
     algorithm: Plugin = "ppo"
     algorithm_options: Options = field(default_factory=dict)
 
@@ -124,6 +126,16 @@ class Config:
         return self.episode == "game" and (self.reward == "win" or is_plugin(self.reward))
 
     @property
+    def int8(self) -> bool:
+        """Whether built-in networks play in int8 while hands are collected."""
+        return self.precision == "reduced" or (self.precision == "auto" and HAS_VNNI)
+
+    @property
+    def bfloat16(self) -> bool:
+        """Whether PPO's matrix products are in bfloat16."""
+        return self.precision == "reduced" or (self.precision == "auto" and HAS_BFLOAT16 and self.device == "cpu")
+
+    @property
     def plugins(self) -> list[str]:
         return [name for name in (self.observation, self.reward, self.network, self.algorithm) if is_plugin(name)]
 
@@ -144,7 +156,7 @@ class Config:
 
     def settings_for(self, part: Callable[..., Any]) -> dict[str, Any]:
         """The settings that `part` has parameters for. This is how a part gets what it uses, and nothing else."""
-        names = inspect.signature(part).parameters.keys() & {*_KEYS, "scores_matter"}
+        names = inspect.signature(part).parameters.keys() & {*_KEYS, "scores_matter", "int8", "bfloat16"}
         return {name: getattr(self, name) for name in names}
 
     def to_dict(self) -> dict[str, Any]:

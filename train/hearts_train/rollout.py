@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hearts_agents.neural.features import Features
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
 from hearts_env.view_batch import Flags, Integers, ViewBatch
@@ -17,12 +18,12 @@ DUEL_TEMPERATURE = 4.0  # of the logits in a duel, so that an unlikely card is s
 class Duels:
     """Decisions for which two cards were played out in the true deal."""
 
-    views: ViewBatch
+    decision: Rows  # in the rollout
     cards: Integers  # [duels, 2]: the policy's favourite and a rival
     margins: Floats  # how much more the favourite paid the seat
 
     def __getitem__(self, rows: slice) -> "Duels":
-        return Duels(self.views[rows], self.cards[rows], self.margins[rows])
+        return Duels(self.decision[rows], self.cards[rows], self.margins[rows])
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,9 @@ class Rollout:
 
     # One row for each decision.
     views: ViewBatch
+    features: Features  # of `views`; `policy.logits(features[rows])` saves writing them again
     cards: Integers
-    log_probabilities: Floats  # of `cards`, under the policy that chose them
+    log_probabilities: Floats  # of `cards`, under the policy that chose them, in the precision that it had
     game: Rows  # the game that it was made in
     paid: Floats  # [decisions, seats]: the part of `rewards` that came before it
     true_positions: GameBatch  # with all hands, so for a critic only

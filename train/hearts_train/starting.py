@@ -12,7 +12,8 @@ from hearts_agents.importing import PluginError, is_plugin, search_current_folde
 from hearts_agents.loading import BOTS, checkpoint_path, make_agent, split_name
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.checkpoint import open_checkpoint
-from hearts_agents.neural.network import NetworkSpec, reads_flat
+from hearts_agents.neural.network import reads_flat
+from hearts_agents.neural.spec import NetworkSpec
 from hearts_agents.play_out import Player
 from hearts_env.errors import HeartsError
 from hearts_env.game_batch import GameBatch
@@ -115,7 +116,6 @@ def _built(config: Config, spec: NetworkSpec, world: World) -> Training:
         raise HeartsError(f"teacher must be a checkpoint or a run folder, which {config.teacher!r} is not.")
     if teacher is not None:
         teacher.check_rules(config.rules)
-        teacher.policy.to(world.device)
     return world.on_all(lambda: Training(config, spec, world, Company(tuple(league), teacher)))
 
 

@@ -14,8 +14,9 @@ from torch import Tensor
 from hearts_agents.arena.evaluation import evaluate
 from hearts_agents.arena.reports.plots import save_figure
 from hearts_agents.arena.workers import PARENT_VARIABLE, when_process_ends, worker_count
-from hearts_agents.neural.agent import NetworkAgent, torch_threads
+from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.checkpoint import run_checkpoints
+from hearts_agents.neural.network import torch_threads
 from hearts_env.seeds import derive_seed
 from hearts_train.algorithm import DivergedError
 from hearts_train.config import Config

@@ -15,7 +15,8 @@ from torch import Tensor, nn
 
 from hearts_agents.importing import blaming, import_named, is_plugin, module_digests
 from hearts_agents.neural.agent import NetworkAgent
-from hearts_agents.neural.network import NetworkSpec, Policy
+from hearts_agents.neural.network import Policy
+from hearts_agents.neural.spec import NetworkSpec
 from hearts_agents.play_out import Player
 from hearts_env.errors import HeartsError, brief, one_of
 from hearts_env.seeds import derive_seed, new_streams, seed_for
@@ -88,7 +89,9 @@ class Training:
 
             self.optimiser.set_learning_rate(learning_rate)
             with blaming("algorithm", config.algorithm):
-                learnt = _as_metrics(self.algorithm.update(rollout, spent, rng))
+                returned = self.algorithm.update(rollout, spent, rng)
+                self.optimiser.check()
+                learnt = _as_metrics(returned)
         self._train_reward(rollout, learning_rate)
         self.world.copy_from_first(self._weights())  # unlike CPUs round differently
 
@@ -100,6 +103,7 @@ class Training:
             self._reward_optimiser.set_learning_rate(learning_rate)
             for _ in range(self.config.epochs * self.config.minibatches):
                 self._reward_optimiser.step(self.reward.loss(rollout.finished))
+            self._reward_optimiser.check()
 
     def _count(self, rollout: Rollout, learnt: dict[str, float]) -> dict[str, float]:
         """Add the update to the progress, and give the metrics as means over the ranks."""

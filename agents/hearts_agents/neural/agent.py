@@ -1,53 +1,75 @@
-"""An agent that plays a trained policy."""
+"""An agent that plays a trained policy. With a built-in network it needs no torch."""
 
-import contextlib
 import warnings
-from collections.abc import Iterator
+from typing import Any, Protocol
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from hearts_agents.agent import BatchedAgent, Cards, on_turn
-from hearts_agents.neural.network import Policy, chunks
-from hearts_agents.neural.sampling import pick_cards
+from hearts_agents.neural.features import Features, FeatureWriter
+from hearts_agents.neural.layers import Floats
+from hearts_agents.neural.lean import uses_int8
+from hearts_agents.neural.sampling import pick_cards, softmax
+from hearts_agents.neural.spec import POINTS_PER_UNIT, NetworkSpec
+from hearts_env.cards import CARDS
 from hearts_env.errors import HeartsError, real_number, switch
 from hearts_env.rules import Rules
 from hearts_env.view import SeatView
 from hearts_env.view_batch import ViewBatch
 
 _GAME_RULES = ("target_score", "tie", "pass_cycle")
+_ROWS_AT_ONCE = 16_384
 
 
-@contextlib.contextmanager
-def torch_threads(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    if before != threads:
-        torch.set_num_threads(threads)
-    try:
-        yield
-    finally:
-        if before != threads:
-            torch.set_num_threads(before)
+class Forward(Protocol):
+    """A forward pass from arrays to arrays: the lean one, or torch's."""
+
+    writer: FeatureWriter
+
+    def __call__(self, features: Features) -> tuple[Floats, Floats]: ...
+    def head(self, name: str, summaries: Floats) -> Floats: ...
+
+
+class Playable(Protocol):
+    """A Policy, or the weights of one as a checkpoint stores them."""
+
+    spec: NetworkSpec
+
+    def for_playing(self, int8: bool = False) -> Forward: ...
+    def as_module(self) -> Any: ...
 
 
 class NetworkAgent(BatchedAgent):
-    """Plays the policy's best card, or samples at a `temperature`. With `blind`, it takes all game scores for 0."""
+    """Plays the policy's best card, or samples at a `temperature`. With `blind`, it takes all game scores for 0.
+
+    `precision` is "float32", "int8", or "auto" for the faster of those on this processor.
+    """
 
     def __init__(
         self,
-        policy: Policy,
+        policy: Playable,
         rules: Rules,
         seed: int | None = None,
         noise: float = 0.0,
         temperature: float = 0.0,
         blind: bool = False,
+        precision: str = "float32",
     ) -> None:
         super().__init__(seed, noise)
-        self.policy, self.rules = policy, rules
+        self._source, self.spec, self.rules = policy, policy.spec, rules
         self.temperature = real_number("temperature", temperature, 0, 100)
-        self.blind = switch("blind", blind)
+        self.blind, self.int8 = switch("blind", blind), uses_int8(precision)
         self._accepted = {rules}
+
+    @property
+    def policy(self) -> Any:
+        """As a torch module. The agent follows what an optimiser does to it."""
+        self._source = self._source.as_module()
+        return self._source
+
+    @policy.setter
+    def policy(self, policy: Playable) -> None:
+        self._source, self.spec = policy, policy.spec
 
     def check_rules(self, rules: Rules) -> None:
         """Refuse another player count, and warn once about other rules of play."""
@@ -74,29 +96,35 @@ class NetworkAgent(BatchedAgent):
 
     def estimated_points(self, view: SeatView) -> float:
         """The network's own estimate of what this seat will score in the hand."""
-        _, summary = self.evaluate(on_turn(view))
-        with torch.inference_mode():
-            return float(self.policy.expected_points(summary))
+        return POINTS_PER_UNIT * self._head("own_points", on_turn(view)).item()
 
-    def evaluate(self, views: ViewBatch) -> tuple[Tensor, Tensor]:
-        """The policy's logits and summaries."""
+    def holders(self, views: ViewBatch) -> Floats:
+        """[n, opponents clockwise, belief slot]: its probability that each opponent holds each hidden card."""
+        return softmax(self._head("holders", views).reshape(len(views), -1, CARDS), axis=1)
+
+    def logits(self, views: ViewBatch) -> Floats:
+        """[n, 52], and very low for illegal cards."""
+        return self._evaluate(views)[0]
+
+    def _head(self, name: str, views: ViewBatch) -> Floats:
+        return self._source.for_playing(self.int8).head(name, self._evaluate(views)[1])
+
+    def _evaluate(self, views: ViewBatch) -> tuple[Floats, Floats]:
         self.check_rules(views.rules)
-        if self.blind:
-            views = views.with_scores([0] * views.rules.players)
-        # One thread gives the same cards on any core count, and OpenMP's pool would hang in a forked child.
-        with torch_threads(1), torch.inference_mode():
-            return self.policy.evaluate(views)
+        forward = self._source.for_playing(self.int8)
+        return forward(forward.writer(views.with_scores([0] * views.rules.players) if self.blind else views))
 
     def _choose_cards(self, views: ViewBatch) -> Cards:
         self.check_rules(views.rules)
         legal, open_rows = views.legal, np.flatnonzero(~views.forced)
+        if len(open_rows) == len(views) <= _ROWS_AT_ONCE:
+            return pick_cards(self.logits(views), legal, self.temperature, self._stream)
         cards = legal.argmax(1)
-        for part in chunks(len(open_rows), self.policy):
-            rows = open_rows[part]
-            logits = self.evaluate(views if len(rows) == len(views) else views[rows])[0].cpu().numpy()
-            cards[rows] = pick_cards(logits, legal[rows], self.temperature, self._stream)
+        for start in range(0, len(open_rows), _ROWS_AT_ONCE):
+            rows = open_rows[start : start + _ROWS_AT_ONCE]
+            cards[rows] = pick_cards(self.logits(views[rows]), legal[rows], self.temperature, self._stream)
         return cards
 
     def _shares(self, view: ViewBatch) -> dict[int, float]:
-        shares = (self.evaluate(view)[0][0].double() / (self.temperature or 1.0)).softmax(0).tolist()
+        shares = softmax(self.logits(view)[0].astype(np.float64) / (self.temperature or 1.0)).tolist()
         return {card: shares[card] for card in np.flatnonzero(view.legal).tolist()}

@@ -5,9 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hearts_agents.neural.inputs import Inputs
+from hearts_agents.neural.spec import GATED_SCALE
 from hearts_env.cards import CARDS, RANKS
-
-_GATED_SCALE = 0.25  # keeps a product of two projections from swamping what it is added to
 
 
 class Trunk(nn.Module):
@@ -32,7 +31,7 @@ class Trunk(nn.Module):
         for block in self.blocks:
             if self.gated:
                 gate, value = block(functional.layer_norm(hidden, hidden.shape[1:])).chunk(2, 1)
-                hidden = torch.addcmul(hidden, gate.relu(), value, value=_GATED_SCALE)
+                hidden = torch.addcmul(hidden, gate.relu(), value, value=GATED_SCALE)
             else:
                 hidden = hidden + block(hidden).relu_()
         return hidden
@@ -69,8 +68,6 @@ class GatedNetwork(CardNetwork):
 
 class Mlp(nn.Module):
     """A residual MLP from any flat observation to all 52 logits. It has no use for `card_width`."""
-
-    flat = True
 
     def __init__(
         self, context_features: int, score_features: int, card_features: int, width: int, depth: int, card_width: int
@@ -109,7 +106,9 @@ class SequenceNetwork(nn.Module):
     def forward(self, inputs: Inputs, plays: Tensor) -> tuple[Tensor, Tensor]:
         seat, card = plays.unbind(2)
         this_trick = (card >= 0).sum(1) // self.players
-        tricks = min(int(this_trick.max()) + 1, CARDS // self.players)
+        tricks = CARDS // self.players
+        if plays.is_cpu:  # on a GPU, looking would cost more than the later tricks do
+            tricks = min(tricks, int(this_trick.max()) + 1)
         tokens = torch.where(card >= 0, 1 + seat * CARDS + card, 0)[:, : tricks * self.players]
         states, _ = self.tricks(self.play(tokens).view(len(plays), tricks, -1))
         memory = states[torch.arange(len(plays), device=plays.device), this_trick.clamp(max=tricks - 1)]

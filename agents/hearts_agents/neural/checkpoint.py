@@ -2,23 +2,29 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import safetensors.torch
-import torch
+import numpy as np
+import safetensors.numpy
 from safetensors import SafetensorError
-from torch import Tensor
 
 from hearts_agents.importing import is_plugin, warn_of_changes
-from hearts_agents.neural.network import NetworkSpec, Policy
+from hearts_agents.neural.lean import has_lean_form
+from hearts_agents.neural.spec import NetworkSpec
+from hearts_agents.neural.stored import StoredPolicy
 from hearts_agents.validation import checked_dataclass, described, exactly
 from hearts_env import observations
 from hearts_env.errors import HeartsError, brief
 from hearts_env.files import atomically, read_text
 from hearts_env.rules import Rules, as_rules
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from hearts_agents.neural.network import Policy
 
 FORMAT = "hearts-checkpoint"
 VERSION = 1
@@ -64,7 +70,12 @@ class Checkpoint:
     digests: dict[str, str]  # SHA-256 of each tensor file
     modules: dict[str, str] = field(default_factory=dict)  # SHA-256 of each user's module that it was trained with
 
-    def tensors(self, name: str) -> dict[str, Tensor]:
+    def tensors(self, name: str) -> dict[str, "Tensor"]:
+        import safetensors.torch
+
+        return self._read(name, safetensors.torch.load)
+
+    def _read(self, name: str, parse: Callable[[bytes], dict[str, Any]]) -> dict[str, Any]:
         try:
             data = (self.folder / name).read_bytes()
         except OSError as error:
@@ -72,41 +83,58 @@ class Checkpoint:
         if hashlib.sha256(data).hexdigest() != self.digests.get(name):
             raise HeartsError(f"{self.folder / name} is damaged or from another checkpoint: its checksum differs.")
         try:
-            return safetensors.torch.load(data)
-        except SafetensorError as error:
+            return parse(data)
+        except (SafetensorError, KeyError) as error:
             raise HeartsError(f"{self.folder / name} is damaged: {error}") from error
 
-    def policy(self, trust: bool = False) -> Policy:
-        """The network with its weights. One of a user's own imports code, so that takes `trust`."""
+    def policy(self, trust: bool = False) -> "Policy":
+        """The network with its weights, as a torch module."""
+        return self.playable(trust).as_module()
+
+    def playable(self, trust: bool = False) -> "StoredPolicy | Policy":
+        """The same, without torch where that is possible. A user's own network imports code, so that takes `trust`."""
         if self.network.plugins and not trust:
             raise HeartsError(
                 f"{self.folder} uses {' and '.join(map(brief, self.network.plugins))}, and loading it would run that "
                 f"code. If you trust it, name the agent {self.folder}:trust=true."
             )
         warn_of_changes(self.modules, self.folder)
-        weights = self.tensors(POLICY)
+        if has_lean_form(self.network):
+            arrays = {
+                name: array.astype(np.float32) for name, array in self._read(POLICY, safetensors.numpy.load).items()
+            }
+            stored = StoredPolicy(self.network, self.rules, arrays)
+            self._check(arrays, stored.shapes(), np.isfinite)
+            return stored
+        import torch
+
+        from hearts_agents.neural.network import Policy
+
+        weights: dict[str, Any] = self.tensors(POLICY)
         with torch.device("meta"):  # allocates nothing, so the description cannot ask for more than the file holds
-            expected = {name: tensor.shape for name, tensor in Policy(self.network, self.rules).state_dict().items()}
-        for name in sorted(expected.keys() | weights.keys()):
-            if name not in weights or weights[name].shape != expected.get(name):
+            shapes = {name: tensor.shape for name, tensor in Policy(self.network, self.rules).state_dict().items()}
+        self._check(weights, shapes, torch.isfinite)
+        return Policy.with_weights(self.network, self.rules, weights)
+
+    def _check(self, weights: Mapping[str, Any], shapes: Mapping[str, Any], is_finite: Callable[[Any], Any]) -> None:
+        for name in sorted(shapes.keys() | weights.keys()):
+            if name not in weights or weights[name].shape != shapes.get(name):
                 raise HeartsError(f"{self.folder}: the weights {name!r} do not fit the network in {DESCRIPTION}.")
-            if not weights[name].isfinite().all():
+            if not is_finite(weights[name]).all():
                 raise HeartsError(f"{self.folder}: the weights {name!r} are not finite.")
-        with torch.random.fork_rng(devices=[]):  # leave the user's random state alone
-            policy = Policy(self.network, self.rules)
-        policy.load_state_dict(weights)
-        return policy.eval()
 
 
 def save_checkpoint(
     folder: Path,
-    policy: Policy,
+    policy: "Policy",
     rules: Rules,
     training: Mapping[str, Any],
-    more_tensors: Mapping[str, Mapping[str, Tensor]] | None = None,
+    more_tensors: Mapping[str, Mapping[str, "Tensor"]] | None = None,
     modules: Mapping[str, str] | None = None,
 ) -> None:
     """Write a new checkpoint folder, whole or not at all."""
+    import safetensors.torch
+
     files = {
         name: safetensors.torch.save(
             {key: tensor.detach().cpu().contiguous().clone() for key, tensor in tensors.items()}

@@ -11,8 +11,9 @@ from torch import Tensor, nn
 
 from hearts_agents.loading import AgentLike, make_agent
 from hearts_agents.neural.agent import NetworkAgent
-from hearts_agents.neural.inputs import Inputs, input_sizes
-from hearts_agents.neural.network import ILLEGAL_LOGIT, Policy
+from hearts_agents.neural.inputs import Inputs
+from hearts_agents.neural.network import Policy
+from hearts_agents.neural.spec import ILLEGAL_LOGIT
 from hearts_env import observations
 from hearts_env.cards import CARDS
 from hearts_env.envs.batch import BatchEnv
@@ -28,8 +29,8 @@ class _Dense(nn.Module):
 
     def __init__(self, policy: Policy) -> None:
         super().__init__()
-        self.network, self.flat = policy.network, policy.encoding is not None
-        self.sizes: tuple[int, ...] = () if self.flat else input_sizes(policy.spec.players, policy.spec.observation)
+        self.network, self.flat = policy.network, policy.writer.encoding is not None
+        self.sizes = policy.writer.sizes
 
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
         index = torch.arange(observation.shape[0] * CARDS)
@@ -48,7 +49,7 @@ def exportable(agent: AgentLike) -> NetworkAgent:
     loaded = make_agent(agent, 0)
     if not isinstance(loaded, NetworkAgent):
         raise HeartsError(f"{agent} is not a plain network, so it cannot be exported. Name a checkpoint or `champion`.")
-    if loaded.policy.reads_plays:
+    if loaded.policy.writer.reads_plays:
         raise HeartsError(f"{agent} reads the plays beside its observation, so it cannot be exported.")
     return loaded
 
@@ -63,7 +64,10 @@ def export_onnx(agent: AgentLike, path: Path) -> float:
         raise HeartsError(f"Exporting needs {error.name}. Install the extra: pip install '.[onnx]'") from error
 
     policy = loaded.policy
-    episode, observation = "game" if policy.spec.sees_scores else "hand", policy.encoding or policy.spec.observation
+    episode, observation = (
+        "game" if policy.spec.sees_scores else "hand",
+        policy.writer.encoding or policy.spec.observation,
+    )
     batch = BatchEnv(_CHECKED_TABLES, loaded.rules, seed=0, episode=episode, observation=observation)
     step = batch.reset()
     model = _converted(loaded, torch.from_numpy(step.observation), torch.from_numpy(step.action_mask))
@@ -71,7 +75,7 @@ def export_onnx(agent: AgentLike, path: Path) -> float:
     worst = 0.0
     for _ in range(_CHECKED_STEPS):
         logits, _ = session.run(None, {"observation": step.observation, "action_mask": step.action_mask})
-        worst = max(worst, float(np.abs(logits - loaded.evaluate(batch.views())[0].numpy()).max()))
+        worst = max(worst, float(np.abs(logits - loaded.logits(batch.views())).max()))
         step = batch.step(batch.sample_actions())
     if not worst < _TOLERANCE:
         raise HeartsError(

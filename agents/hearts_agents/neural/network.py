@@ -1,7 +1,8 @@
 """The policy: a network that scores each legal card, plus heads for its own result and the hidden cards."""
 
-from dataclasses import field
-from typing import Annotated, Any
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,22 +10,33 @@ from torch import Tensor, nn
 
 from hearts_agents.importing import blaming, import_named, is_plugin
 from hearts_agents.neural.architectures import NETWORKS
-from hearts_agents.neural.inputs import SPARSE_OBSERVATIONS, Inputs, flat_inputs, input_sizes, inputs_of, plays_of
-from hearts_agents.validation import checked_dataclass, exactly, whole
+from hearts_agents.neural.features import SPARSE_OBSERVATIONS, Features, FeatureWriter
+from hearts_agents.neural.inputs import Inputs, arrays_of, inputs_from, on_device
+from hearts_agents.neural.layers import Floats
+from hearts_agents.neural.lean import LeanNetwork, Weights, has_lean_form
+from hearts_agents.neural.spec import ILLEGAL_LOGIT, POINTS_PER_UNIT, NetworkSpec
 from hearts_env.cards import CARDS
-from hearts_env.encoding import Encoding
-from hearts_env.errors import HeartsError, brief, one_of, whole_number
-from hearts_env.observations import ENCODINGS
+from hearts_env.errors import HeartsError, brief
 from hearts_env.rules import Rules
 from hearts_env.view_batch import ViewBatch
 
-BUILT_IN_NETWORKS = tuple(NETWORKS)
-ILLEGAL_LOGIT = -1e9  # finite, so that a probability of 0 times its logarithm is 0
-POINTS_PER_UNIT = 8.0  # values are predicted in units that keep them near 1
-MAX_PARAMETERS = 500_000_000
 _ROWS_PER_CHUNK = 1024
-_DEFAULT_SIZES = {"width": 96, "depth": 2, "card_width": 32}
-_SIZE_LIMITS = {"width": 8192, "depth": 64, "card_width": 2048}
+
+
+@contextlib.contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    if before != threads:
+        torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        if before != threads:
+            torch.set_num_threads(before)
+
+
+def arrays_in(module: nn.Module) -> dict[str, Floats]:
+    return {name: tensor.numpy() for name, tensor in module.state_dict().items()}
 
 
 def chunks(rows: int, network: nn.Module) -> list[slice]:
@@ -33,46 +45,17 @@ def chunks(rows: int, network: nn.Module) -> list[slice]:
     return [slice(start, start + size) for start in range(0, rows, size)]
 
 
-def check_size(what: str, width: int, depth: int) -> None:
-    if width**2 * depth > MAX_PARAMETERS:
-        raise HeartsError(f"{what} would have over {MAX_PARAMETERS:,} parameters, which is the limit.")
-
-
-@checked_dataclass("network key")
-class NetworkSpec:
-    """All that it takes to build a policy again. `name` and `observation` are built in, or a user's "module:name"."""
-
-    players: Annotated[int, whole(3, 5)]
-    sees_scores: Annotated[bool, exactly("true or false")] = False
-    name: Annotated[str, exactly("a network's name")] = "cards"
-    options: Annotated[dict[str, Any], exactly("names with values")] = field(default_factory=dict)
-    observation: Annotated[str, exactly("an observation's name")] = "cards"
-
-    def __post_init__(self) -> None:
-        if not is_plugin(self.observation):
-            one_of("observation (yours goes by 'module:name')", self.observation, ENCODINGS)
-        if is_plugin(self.name):
-            return
-        one_of("network (yours goes by 'module:Class')", self.name, BUILT_IN_NETWORKS)
-        for option, value in self.options.items():
-            whole_number(option, value, 1, _SIZE_LIMITS[one_of("network option", option, _SIZE_LIMITS)])
-        # Checkpoints record every size, so they outlive a change of the defaults.
-        object.__setattr__(self, "options", _DEFAULT_SIZES | self.options)
-        check_size("This network", self.options["width"], self.options["depth"])
-
-    @property
-    def plugins(self) -> list[str]:
-        """The user's code that building this policy runs."""
-        return [name for name in (self.name, self.observation) if is_plugin(name)]
-
-
 def network_class(name: str) -> Any:
     return import_named(name) if is_plugin(name) else NETWORKS[name]
 
 
 def reads_flat(network: str, observation: str) -> bool:
     """Whether the network gets the whole observation as its context, and not the sparse form."""
-    return observation not in SPARSE_OBSERVATIONS or getattr(network_class(network), "flat", False) is True
+    return (
+        observation not in SPARSE_OBSERVATIONS
+        or network == "mlp"
+        or getattr(network_class(network), "flat", False) is True
+    )
 
 
 class Policy(nn.Module):
@@ -80,58 +63,71 @@ class Policy(nn.Module):
 
     def __init__(self, spec: NetworkSpec, rules: Rules | None = None) -> None:
         super().__init__()
-        self.spec, self.encoding, build = spec, None, network_class(spec.name)
-        if reads_flat(spec.name, spec.observation):
-            encoder = import_named(spec.observation) if is_plugin(spec.observation) else spec.observation
-            with blaming("observation", spec.observation), torch.device("cpu"):
-                self.encoding = Encoding(encoder, rules or Rules(spec.players))
-            sizes = self.encoding.size, 0, CARDS
-        else:
-            context, scores, cards = input_sizes(spec.players, spec.observation)
-            sizes = context, scores if spec.sees_scores else 0, cards
-        self.reads_plays = getattr(build, "reads_plays", False) is True
+        self.spec, build = spec, network_class(spec.name)
+        reads_plays = getattr(build, "reads_plays", False) is True
+        with torch.device("cpu"):  # an encoder is tried out, even while the shapes are checked on the meta device
+            self.writer = FeatureWriter(
+                spec, rules or Rules(spec.players), reads_flat(spec.name, spec.observation), reads_plays
+            )
+        context, scores, cards = self.writer.sizes
         with blaming("network", spec.name):
-            self.network = build(*sizes, **spec.options, **({"players": spec.players} if self.reads_plays else {}))
+            options = spec.options | ({"players": spec.players} if reads_plays else {})
+            self.network = build(context, scores if spec.sees_scores else 0, cards, **options)
             if not isinstance(self.network, nn.Module):
                 raise HeartsError(f"It must build a torch Module, not {brief(self.network)}.")
             self.own_points = nn.Linear(getattr(self.network, "summary_size", 1), 1)
         self.holders = nn.Linear(self.own_points.in_features, (spec.players - 1) * CARDS)
+        self._lean: tuple[object, LeanNetwork] | None = None
 
-    def logits(self, views: ViewBatch) -> Tensor:
-        """[n, 52], with ILLEGAL_LOGIT for illegal cards. A large batch is taken in pieces."""
-        if len(parts := chunks(len(views), self)) > 1:
-            return torch.cat([self.evaluate(views[part])[0] for part in parts])
+    @classmethod
+    def with_weights(cls, spec: NetworkSpec, rules: Rules, weights: Weights) -> "Policy":
+        with torch.random.fork_rng(devices=[]):  # leave the user's random state alone
+            policy = cls(spec, rules)
+        policy.load_state_dict({name: torch.as_tensor(array) for name, array in weights.items()})
+        return policy.eval()
+
+    @property
+    def device(self) -> torch.device:
+        return self.holders.weight.device
+
+    def logits(self, views: ViewBatch | Features) -> Tensor:
+        """[n, 52], with ILLEGAL_LOGIT for illegal cards."""
         return self.evaluate(views)[0]
 
-    def evaluate(self, views: ViewBatch) -> tuple[Tensor, Tensor]:
+    def evaluate(self, views: ViewBatch | Features) -> tuple[Tensor, Tensor]:
         """The logits, and the summaries that the side heads read."""
-        if self.reads_plays:
-            return self(self.inputs(views), plays_of(views, self.holders.weight.device))
-        return self(self.inputs(views))
+        (tensors,) = on_device([arrays_of(views if isinstance(views, Features) else self.writer(views))], self.device)
+        return self.evaluate_packed(tensors)
 
-    def inputs(self, views: ViewBatch) -> Inputs:
-        if not isinstance(views, ViewBatch) or views.rules.players != self.spec.players:
-            raise HeartsError(f"This policy reads a ViewBatch of {self.spec.players} players, not {brief(views)}.")
-        if self.encoding is None:
-            return inputs_of(views, self.holders.weight.device, self.spec.observation)
-        # A network that was trained on single hands has never met a score other than 0.
-        seen = views if self.spec.sees_scores or not views.scores.any() else views.with_scores([0] * self.spec.players)
-        with blaming("observation", self.spec.observation):
-            observations = self.encoding(seen)
-            if is_plugin(self.spec.observation) and not np.isfinite(observations).all():
-                raise HeartsError("It returned a NaN or an infinity.")
-        return flat_inputs(observations, views.legal, self.holders.weight.device)
+    def evaluate_packed(self, tensors: Mapping[str, Tensor]) -> tuple[Tensor, Tensor]:
+        """For `arrays_of(features)`, once they are on the device."""
+        return self(inputs_from(tensors, self.writer.sizes), *[tensors[name] for name in ["plays"] if name in tensors])
+
+    def for_playing(self, int8: bool = False) -> "LeanNetwork | TorchForward":
+        """The quickest forward pass on the weights as they are now."""
+        if not has_lean_form(self.spec) or self.device.type != "cpu" or self.holders.weight.dtype != torch.float32:
+            return TorchForward(self)
+        # Torch counts the changes that are made to a tensor in place.
+        state = int8, [(parameter.data_ptr(), parameter._version) for parameter in self.parameters()]
+        if self._lean is None or self._lean[0] != state:
+            self._lean = state, LeanNetwork(self.spec, self.writer, arrays_in(self), int8)
+        return self._lean[1]
+
+    def as_module(self) -> "Policy":
+        return self
 
     def forward(self, inputs: Inputs, *plays: Tensor) -> tuple[Tensor, Tensor]:
         if is_plugin(self.spec.name):
             with blaming("network", self.spec.name):
-                card_logits, summary = self._checked(self.network(inputs, *plays), inputs)
+                card_logits, summary = self._checked(
+                    self.network(Inputs(*(part.contiguous() for part in inputs)), *plays), inputs
+                )
         else:
             card_logits, summary = self.network(inputs, *plays)
         if card_logits.ndim == 2:
             card_logits = card_logits[inputs.decision, inputs.card]
-        logits = card_logits.new_full((inputs.context.shape[0] * CARDS,), ILLEGAL_LOGIT)
-        return logits.scatter(0, inputs.decision * CARDS + inputs.card, card_logits).view(-1, CARDS), summary
+        logits = inputs.context.new_full((inputs.context.shape[0] * CARDS,), ILLEGAL_LOGIT)
+        return logits.scatter(0, inputs.decision * CARDS + inputs.card, card_logits.float()).view(-1, CARDS), summary
 
     def _checked(self, returned: Any, inputs: Inputs) -> tuple[Tensor, Tensor]:
         rows = len(inputs.context)
@@ -157,3 +153,26 @@ class Policy(nn.Module):
     def holder_logits(self, summary: Tensor) -> Tensor:
         """[decisions, opponents clockwise, belief slot]: who holds each hidden card."""
         return self.holders(summary).view(-1, self.spec.players - 1, CARDS)
+
+
+class TorchForward:
+    """The lean pass's interface, for a network that has no lean form or is on a GPU."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy, self.writer = policy, policy.writer
+
+    def __call__(self, features: Features) -> tuple[Floats, Floats]:
+        parts, rows = chunks(len(features), self.policy), np.arange(len(features))
+        # One thread gives the same cards on any core count, and OpenMP's pool would hang in a forked child.
+        with torch_threads(1), torch.no_grad():
+            pairs = (
+                [self.policy.evaluate(features[rows[part]]) for part in parts]
+                if len(parts) > 1
+                else [self.policy.evaluate(features)]
+            )
+        logits, summaries = (torch.cat(outputs).float().cpu().numpy() for outputs in zip(*pairs, strict=True))
+        return logits, summaries
+
+    @torch.no_grad()
+    def head(self, name: str, summaries: Floats) -> Floats:
+        return getattr(self.policy, name)(torch.from_numpy(summaries).to(self.policy.device)).cpu().numpy()

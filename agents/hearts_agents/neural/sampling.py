@@ -1,5 +1,7 @@
 """Choosing cards from logits."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,6 +27,30 @@ def _pick(
                     cards[row] = card
                 if score > best:
                     best, cards[row] = score, card
+
+
+def softmax(logits: NDArray[Any], axis: int = -1) -> NDArray[Any]:
+    odds = np.exp(logits - logits.max(axis, keepdims=True))
+    return odds / odds.sum(axis, keepdims=True)
+
+
+@kernel
+def _write_log_probabilities(
+    logits: NDArray[np.float32], allowed: NDArray[np.bool_], cards: Cards, out: NDArray[np.float32]
+) -> None:
+    for row in range(len(cards)):
+        total = 0.0
+        for card in range(allowed.shape[1]):
+            if allowed[row, card]:
+                total += np.exp(float(logits[row, card]) - logits[row, cards[row]])
+        out[row] = -np.log(total)
+
+
+def log_probabilities_of(cards: Cards, logits: NDArray[np.float32], allowed: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """For what `pick_cards` has drawn from these logits at temperature 1."""
+    out = np.empty(len(cards), np.float32)
+    _write_log_probabilities(logits, allowed, cards, out)
+    return out
 
 
 def pick_cards(logits: NDArray[np.float32], allowed: NDArray[np.bool_], temperature: float, stream: Streams) -> Cards:

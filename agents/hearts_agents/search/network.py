@@ -1,13 +1,15 @@
 """Search on top of a policy: its beliefs deal the hidden cards, and it plays every seat of the play-outs."""
 
+import copy
+
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from hearts_agents.agent import Cards
-from hearts_agents.neural.agent import NetworkAgent
-from hearts_agents.neural.inputs import belief_slots
-from hearts_agents.neural.network import Policy
+from hearts_agents.neural.agent import NetworkAgent, Playable
+from hearts_agents.neural.features import belief_slots
+from hearts_agents.neural.lean import uses_int8
+from hearts_agents.neural.sampling import softmax
 from hearts_agents.play_out import play_out
 from hearts_agents.search.monte_carlo import SearchBot, Values
 from hearts_env.cards import CARDS
@@ -28,26 +30,28 @@ class NetworkSearch(SearchBot):
 
     A card starts `caution` points behind for each factor e by which the policy likes it less, so that noise in the
     play-outs does not overrule the policy. The passes and the first tricks have the longest play-outs and the least
-    gain, so there the policy decides alone.
+    gain, so there the policy decides alone. `precision` is that of the play-outs.
     """
 
     _doubt = 1.25
 
     def __init__(
         self,
-        policy: Policy,
+        policy: Playable,
         rules: Rules,
         seed: int | None = None,
         noise: float = 0.0,
         samples: int = 256,
         caution: float = 0.05,
         first_trick: int = 4,
+        precision: str = "auto",
     ) -> None:
         super().__init__(seed, noise, samples)
         self.caution = real_number("caution", caution, 0, 100)
         self.first_trick = whole_number("first_trick", first_trick, 1, rules.hand_size)
-        self.network = self._rollout_agent = NetworkAgent(policy, rules)
-        self.network.skips_trivial = True
+        self.network = NetworkAgent(policy, rules)
+        self._rollout_agent = player = copy.copy(self.network)  # shallow, so that the two warn of other rules once
+        player.skips_trivial, player.int8 = True, uses_int8(precision)
         self._pass_odds: dict[Rules, NDArray[np.float64]] = {}
 
     def _choose_cards(self, views: ViewBatch) -> Cards:
@@ -62,7 +66,7 @@ class NetworkSearch(SearchBot):
         return max(done, -(-self.samples // _FIRST_ROUND_PART))
 
     def _candidates(self, view: ViewBatch) -> tuple[Cards, Values]:
-        shares = self.network.evaluate(view)[0][0].double().softmax(0).numpy()
+        shares = softmax(self.network.logits(view)[0].astype(np.float64))
         legal = np.flatnonzero(view.legal)
         runs = np.split(legal, np.flatnonzero(view.distinct()[0, legal])[1:])  # of equivalent cards
         totals = np.array([shares[run].sum() for run in runs])
@@ -87,9 +91,7 @@ class NetworkSearch(SearchBot):
     def beliefs(self, view: ViewBatch) -> NDArray[np.float64]:
         """[seat, card]: the network's probability that the seat holds a hidden card, for a batch of one row."""
         players, odds = view.rules.players, np.ones((view.rules.players, CARDS))
-        _, summary = self.network.evaluate(view)
-        with torch.inference_mode():
-            by_slot = self.network.policy.holder_logits(summary)[0].softmax(0).numpy()
+        (by_slot,) = self.network.holders(view)
         (slots,), opponents = belief_slots(view), (view.seat + np.arange(1, players)) % players
         cards = np.flatnonzero(slots >= 0)
         odds[opponents[:, None], cards] = by_slot[:, slots[cards]]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_agents.neural.inputs import belief_slot
+from hearts_agents.neural.features import belief_slot
 from hearts_env.cards import CARDS
 from hearts_env.engine.intrinsics import lowest
 from hearts_env.engine.jit import kernel

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from hearts_agents.bots.expert.bot import ExpertBot, choose_card
 from hearts_agents.bots.expert.tuning import Weights
-from hearts_agents.neural.network import POINTS_PER_UNIT
+from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env.cards import ALL_HEARTS, ALL_SPADES, HIGH_SPADES, LOW_SPADES, POINT_CARDS, QUEEN, QUEEN_OF_SPADES
 from hearts_env.engine.intrinsics import count, highest, load_byte, lowest, put
 from hearts_env.engine.jit import inlined, kernel

@@ -1,6 +1,7 @@
 """The value critic, which sees all hands."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,8 +9,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from hearts_agents.neural.architectures import Trunk
-from hearts_agents.neural.inputs import input_sizes
-from hearts_agents.neural.network import POINTS_PER_UNIT
+from hearts_agents.neural.features import blank_bits, input_sizes, packed
+from hearts_agents.neural.inputs import on_device, unpacked
+from hearts_agents.neural.layers import Floats, Linear
+from hearts_agents.neural.lean import LeanTrunk
+from hearts_agents.neural.network import arrays_in, chunks
+from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env.cards import ALL_HEARTS, JACK, LOW_SPADES, QUEEN, QUEEN_OF_SPADES
 from hearts_env.engine.intrinsics import count, put
 from hearts_env.engine.jit import kernel
@@ -51,6 +56,7 @@ from hearts_train.critics.foresight import (
 )
 
 _SUIT_FEATURES, _SEAT_FEATURES, _TRICK_FEATURES = 17, 12, 9
+Arrays = dict[str, NDArray[Any]]
 
 
 @kernel
@@ -69,7 +75,7 @@ def _write_seat(state: State, seat: int, is_learner: bool, out: Out, at: int) ->
 
 
 @kernel
-def _write_states(states: States, learners: NDArray[np.bool_], out: Out, scores: Out) -> None:
+def _write_states(states: States, learners: NDArray[np.bool_], out: Out, scores_start: int) -> None:
     for row in range(len(states)):
         state, at = states[row], 0
         for place in range(state[PLAYERS]):
@@ -79,17 +85,18 @@ def _write_states(states: States, learners: NDArray[np.bool_], out: Out, scores:
         trick |= (state[TRICK] & JACK != 0) << 5 | thermometer(count(state[TRICK] & ALL_HEARTS)) << 6
         at = put(out[row], at, trick, _TRICK_FEATURES)
         put(out[row], at, progress_bits(state, state[TURN]), PROGRESS_FEATURES)
-        write_scores(state, state[TURN], scores[row], 0)
+        write_scores(state, state[TURN], out[row], scores_start)
 
 
 @kernel
-def _add_foresight(states: States, outcomes: NDArray[np.float32], out: Out, start: int) -> None:
+def _add_prospects(states: States, out: Out, start: int) -> None:
+    """It leaves zeros in the places of the outcomes, which are not bits."""
     for row in range(len(states)):
         state, at = states[row], start
         for place in range(state[PLAYERS]):
             at = write_prospects(state, seat_after(state, state[TURN], place), out[row], at)
             for index in range(OUTCOME_FEATURES):
-                out[row, at + index] = outcomes[row, place, index]
+                out[row, at + index] = 0
             at += OUTCOME_FEATURES
 
 
@@ -113,18 +120,6 @@ def as_last_to_pass(positions: GameBatch, finished: GameBatch, game: Rows) -> St
     return states
 
 
-@dataclass(frozen=True)
-class CriticInputs:
-    """All that the critic is told about some decisions."""
-
-    states: States
-    learners: NDArray[np.bool_]  # [decisions, seats]
-    outcomes: NDArray[np.float32]  # of the expert's play-outs
-
-    def __getitem__(self, rows: Rows | slice) -> "CriticInputs":
-        return CriticInputs(self.states[rows], self.learners[rows], self.outcomes[rows])
-
-
 class Critic(nn.Module):
     """Predicts every seat's return in this hand from all the cards, and with `foresight` from what they imply."""
 
@@ -138,21 +133,40 @@ class Critic(nn.Module):
         self.trunk = Trunk(size, self._sizes[1] * sees_scores, width, depth, gated=foresight)
         self.values = nn.Linear(width, players)
 
-    def inputs(
-        self, positions: GameBatch, game: Rows, finished: GameBatch, learners: NDArray[np.bool_]
-    ) -> CriticInputs:
+    def features(self, positions: GameBatch, game: Rows, finished: GameBatch, learners: NDArray[np.bool_]) -> Arrays:
         """For `positions` in order of time in `game`, given how each game `finished` and where the learner sat."""
-        states = as_last_to_pass(positions, finished, game)
-        outcomes = expert_outcomes(states, game) if self.foresight else np.empty((len(states), 0, 0), np.float32)
-        return CriticInputs(states, learners[game], outcomes)
+        states, players, words = as_last_to_pass(positions, finished, game), positions.rules.players, []
+        for rows in chunks(len(states), self):
+            bits = blank_bits(len(states[rows]), sum(self._sizes))
+            _write_states(states[rows], learners[game[rows]], bits, self._sizes[0])
+            if self.foresight:
+                _add_prospects(states[rows], bits, self._plain_size)
+            words.append(packed(bits))
+        features = {"words": np.concatenate(words), "places": (np.arange(players) - states[:, TURN, None]) % players}
+        return features | ({"outcomes": expert_outcomes(states, game)} if self.foresight else {})
 
-    def forward(self, inputs: CriticInputs) -> Tensor:
+    def forward(self, features: Mapping[str, Tensor]) -> Tensor:
         """[decisions, seats], in points."""
-        device, players, states = self.values.weight.device, self.values.out_features, inputs.states
-        features = [np.empty((len(states), size), np.float32) for size in self._sizes]
-        _write_states(states, inputs.learners, *features)
+        seen, scores = unpacked(features["words"], sum(self._sizes)).split([*self._sizes], 1)
         if self.foresight:
-            _add_foresight(states, inputs.outcomes, features[0], self._plain_size)
-        from_turn = self.values(self.trunk(*(torch.from_numpy(array).to(device) for array in features)))
-        places = (np.arange(players) - states[:, TURN, None]) % players
-        return from_turn.gather(1, torch.from_numpy(places).to(device)) * POINTS_PER_UNIT
+            per_seat = seen[:, self._plain_size :].unflatten(1, (self.values.out_features, -1))
+            per_seat[:, :, PROSPECT_FEATURES:] = features["outcomes"]
+        return self.values(self.trunk(seen, scores)).float().gather(1, features["places"]) * POINTS_PER_UNIT
+
+    @torch.no_grad()
+    def estimate(self, features: Arrays) -> Floats:
+        """`forward` for a whole rollout, by the lean pass where all features are bits and the critic is on the CPU."""
+        if self.foresight or not self.values.weight.is_cpu:
+            parts = [
+                {name: array[rows] for name, array in features.items()} for rows in chunks(len(features["words"]), self)
+            ]
+            return torch.cat([self(part) for part in on_device(parts, self.values.weight.device)]).cpu().numpy()
+        weights, words = arrays_in(self), features["words"]
+        trunk, values = (
+            LeanTrunk(weights, "trunk", False, False),
+            Linear(weights["values.weight"], weights["values.bias"]),
+        )
+        from_turn = np.concatenate(
+            [values(trunk(words[rows]))[:, : self.values.out_features] for rows in trunk.pieces(len(words))]
+        )
+        return np.take_along_axis(from_turn, features["places"], 1) * np.float32(POINTS_PER_UNIT)

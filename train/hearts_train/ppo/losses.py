@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hearts_agents.neural.network import POINTS_PER_UNIT
+from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_train.rollout import DUEL_TEMPERATURE
 
 
@@ -17,11 +17,6 @@ def clipped_surrogate(log_ratio: Tensor, advantages: Tensor, clip_range: float, 
 
 def policy_entropy(probabilities: Tensor, log_probabilities: Tensor, weights: Tensor) -> Tensor:
     return -(probabilities * log_probabilities).sum(1) @ weights
-
-
-def cost_of_cards(probabilities: Tensor, cards: Tensor, penalty: float, weights: Tensor) -> Tensor:
-    """`penalty` times the probability that the policy puts on the mask `cards`."""
-    return penalty * (probabilities * cards).sum(1) @ weights
 
 
 def squared_error(predicted: Tensor, points: Tensor) -> Tensor:

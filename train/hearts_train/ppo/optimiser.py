@@ -20,6 +20,7 @@ class Optimiser:
         self.parameters = list(networks.parameters())
         groups = [list(child.parameters()) for child in networks.children()] + [list(networks.parameters(False))]
         self._groups = [group for group in groups if group]
+        self._sizes: list[Tensor] = []
         self.rule: torch.optim.Optimizer
         if optimiser == "soap":
             self.rule = Soap(self.parameters, 0.0, weight_decay, share=world.copy_from_first)
@@ -33,11 +34,16 @@ class Optimiser:
         self.rule.zero_grad()
         loss.backward()
         self.world.average_gradients(self.parameters)
-        # Checked after averaging, so that all ranks stop together.
         norms = [nn.utils.clip_grad_norm_(group, self.max_grad_norm).to(loss.device) for group in self._groups]
-        if not torch.stack(norms).isfinite().all() or (self.world.size == 1 and not loss.isfinite()):
-            raise DivergedError("Training stopped: the loss or its gradient is not finite.")
+        # The norms are of averaged gradients, so that all ranks stop together.
+        self._sizes += norms if self.world.size > 1 else [*norms, loss.detach().reshape(())]
         self.rule.step()
+
+    def check(self) -> None:
+        """For the steps since the last check. Doing so at each step would make a GPU wait."""
+        sizes, self._sizes = self._sizes, []
+        if sizes and not torch.stack(sizes).isfinite().all():
+            raise DivergedError("Training stopped: the loss or its gradient is not finite.")
 
 
 def own_optimisers(algorithm: nn.Module, world: World) -> Mapping[str, torch.optim.Optimizer]:

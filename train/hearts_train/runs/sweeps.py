@@ -17,7 +17,7 @@ from typing import Any
 
 from hearts_agents.arena.workers import PARENT_VARIABLE, worker_count
 from hearts_agents.importing import import_named
-from hearts_agents.neural.network import NetworkSpec
+from hearts_agents.neural.spec import NetworkSpec
 from hearts_env.errors import HeartsError, brief, whole_number
 from hearts_train.config import Config, with_changes
 from hearts_train.interrupts import stop_requests

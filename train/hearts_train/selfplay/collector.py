@@ -16,10 +16,10 @@ from hearts_train.selfplay.rollout import Lineup, play_hands
 
 class Collector:
     def __init__(
-        self, policy: Policy, pays: HandReward, *, rules: Rules, episode: str, num_envs: int, duels: int
+        self, policy: Policy, pays: HandReward, *, rules: Rules, episode: str, num_envs: int, duels: int, int8: bool
     ) -> None:
         self.policy, self.reward, self.rules, self.duels = policy, pays, rules, duels
-        self.whole_games = episode == "game"
+        self.whole_games, self.int8 = episode == "game", int8
         # Each game so far: the seats' scores, then the hands played. All zero for single hands.
         self.games = np.zeros((num_envs, rules.players + 1), np.int64)
 
@@ -30,10 +30,11 @@ class Collector:
         size, scores, hand_number = len(self.games), self.games[:, :-1], self.games[:, -1]
         position = hand_number if self.whole_games else hands_played + np.arange(size)
         games = GameBatch(size, self.rules, deals, scores=scores, hand_number=hand_number, cycle_position=position)
-        rollout = play_hands(self.policy, games, lineup, self.reward, stream)
+        policy = self.policy.for_playing(self.int8)
+        rollout = play_hands(policy, games, lineup, self.reward, stream)
         if self.whole_games:
             self.games = np.column_stack([games.scores, hand_number + 1]) * ~games.over[:, None]
         if not self.duels:
             return rollout
         rows = draw_decisions(rollout.views, self.duels, rng)
-        return dataclasses.replace(rollout, duels=play_duels(self.policy, rollout, rows, lineup, self.reward, stream))
+        return dataclasses.replace(rollout, duels=play_duels(policy, rollout, rows, lineup, self.reward, stream))

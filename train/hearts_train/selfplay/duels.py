@@ -4,12 +4,11 @@ PPO learns only about the cards that the policy still tries. A duel also asks ab
 """
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from hearts_agents.agent import Cards
 from hearts_agents.bots.expert.moon import sole_taker
-from hearts_agents.neural.network import Policy
+from hearts_agents.neural.agent import Forward
 from hearts_agents.neural.sampling import pick_cards
 from hearts_agents.play_out import play_out
 from hearts_env.cards import POINT_CARDS
@@ -61,17 +60,16 @@ def pick_pairs(views: ViewBatch, logits: Floats, stream: Streams) -> Cards:
     return np.column_stack([favourites, pick_cards(logits, choices, DUEL_TEMPERATURE, stream)])
 
 
-@torch.no_grad()
 def play_duels(
-    policy: Policy, rollout: Rollout, rows: Rows, lineup: Lineup, reward: HandReward, stream: Streams
+    policy: Forward, rollout: Rollout, rows: Rows, lineup: Lineup, reward: HandReward, stream: Streams
 ) -> Duels:
     """Play both cards of each of `rows` out, with the game's own opponents and the policy's best cards."""
     views = rollout.views[rows]
     if not len(rows):
-        return Duels(views, np.empty((0, 2), np.int64), np.empty(0, np.float32))
-    cards = pick_pairs(views, policy.logits(views).cpu().numpy(), stream)
+        return Duels(rows, np.empty((0, 2), np.int64), np.empty(0, np.float32))
+    cards = pick_pairs(views, policy(rollout.features[rows])[0], stream)
     branches = rollout.true_positions[rows.repeat(2)]
     branches.play(cards.ravel())
     play_out(branches, lineup.seating(Learner(policy, stream, greedy=True), rollout.game[rows].repeat(2)))
     paid = reward(branches).reshape(len(rows), 2, -1)[np.arange(len(rows)), :, views.seat]
-    return Duels(views, cards, paid[:, 0] - paid[:, 1])
+    return Duels(rows, cards, paid[:, 0] - paid[:, 1])

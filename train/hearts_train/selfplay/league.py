@@ -23,11 +23,21 @@ _EVEN_SHARE = 0.2  # of the draws, so that no opponent's margin goes stale
 
 class League:
     def __init__(
-        self, named: Sequence[Player], *, rules: Rules, num_envs: int, league_share: float, league_snapshots: int
+        self,
+        named: Sequence[Player],
+        *,
+        rules: Rules,
+        num_envs: int,
+        league_share: float,
+        league_snapshots: int,
+        int8: bool,
     ) -> None:
         self.rules, self.num_envs, self.share = rules, num_envs, league_share
         self.wanted_snapshots = league_snapshots if league_share else 0
-        self.players = list(named)
+        self.players, self.int8 = list(named), int8
+        for player in named:
+            if isinstance(player.agent, NetworkAgent):
+                player.agent.int8 |= int8
         self.margins = [0.0] * len(self.players)  # each one's recent margin over the learner
         self.snapshots: list[Policy] = []
 
@@ -35,7 +45,12 @@ class League:
         snapshot = copy.deepcopy(policy).requires_grad_(False)
         snapshot.zero_grad()
         self.snapshots.append(snapshot)
-        self.players.append(Player(f"snapshot_{len(self.snapshots)}", NetworkAgent(snapshot, self.rules)))
+        self.players.append(
+            Player(
+                f"snapshot_{len(self.snapshots)}",
+                NetworkAgent(snapshot, self.rules, precision="int8" if self.int8 else "float32"),
+            )
+        )
         self.margins.append(0.0)
 
     def snapshot_if_due(self, policy: Policy, progress: float) -> None:

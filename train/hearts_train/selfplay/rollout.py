@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from hearts_agents.agent import BatchedAgent, Cards
-from hearts_agents.neural.network import Policy
-from hearts_agents.neural.sampling import pick_cards
+from hearts_agents.neural.agent import Forward
+from hearts_agents.neural.features import Features
+from hearts_agents.neural.sampling import log_probabilities_of, pick_cards
 from hearts_agents.play_out import Player, Seating, play_out
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
@@ -25,19 +25,20 @@ class Learner(BatchedAgent):
 
     skips_trivial = True
 
-    def __init__(self, policy: Policy, stream: Streams, greedy: bool = False) -> None:
+    def __init__(self, forward: Forward, stream: Streams, greedy: bool = False) -> None:
         super().__init__(0)
-        self.policy, self.greedy, self._stream = policy, greedy, stream
-        self.log_probabilities: list[Floats] = []  # of the cards that it sampled, call by call
+        self.forward, self.greedy, self._stream = forward, greedy, stream
+        # Of the decisions that it sampled, call by call.
+        self.features: list[Features] = []
+        self.log_probabilities: list[Floats] = []
 
-    @torch.no_grad()
     def _choose_cards(self, views: ViewBatch) -> Cards:
-        logits = self.policy.logits(views)
-        if self.greedy:
-            return pick_cards(logits.cpu().numpy(), views.legal, 0.0, self._stream)
-        log_probabilities = logits.log_softmax(1).cpu().numpy()
-        cards = pick_cards(log_probabilities, views.legal, 1.0, self._stream)
-        self.log_probabilities.append(log_probabilities[np.arange(len(cards)), cards])
+        features, legal = self.forward.writer(views), views.legal
+        logits, _ = self.forward(features)
+        cards = pick_cards(logits, legal, 0.0 if self.greedy else 1.0, self._stream)
+        if not self.greedy:
+            self.features.append(features)
+            self.log_probabilities.append(log_probabilities_of(cards, logits, legal))
         return cards
 
 
@@ -55,7 +56,7 @@ class Lineup:
         return Seating([*agents, learner], seats, names=[*names, "learner"])
 
 
-def play_hands(policy: Policy, games: GameBatch, lineup: Lineup, reward: HandReward, stream: Streams) -> Rollout:
+def play_hands(policy: Forward, games: GameBatch, lineup: Lineup, reward: HandReward, stream: Streams) -> Rollout:
     """Play the dealt `games` to the hand's end, sampling the learner's cards from `policy`."""
     learner, moves = Learner(policy, stream), []
 
@@ -68,6 +69,7 @@ def play_hands(policy: Policy, games: GameBatch, lineup: Lineup, reward: HandRew
     positions = GameBatch.of(before)
     return Rollout(
         views=positions.views(),
+        features=Features.joined(learner.features),
         cards=np.concatenate(cards),
         log_probabilities=np.concatenate(learner.log_probabilities),
         game=np.concatenate(rows),

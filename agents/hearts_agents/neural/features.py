@@ -1,0 +1,200 @@
+"""What a network is told about a batch of decisions, packed into bits. This needs no torch."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearts_agents.importing import blaming, import_named, is_plugin
+from hearts_agents.neural.spec import NetworkSpec
+from hearts_env.cards import CARDS, HIGH_SPADES, QUEEN, RANKS
+from hearts_env.encoding import Encoding
+from hearts_env.engine.intrinsics import count, lowest
+from hearts_env.engine.jit import inlined, kernel
+from hearts_env.engine.moves import unseen
+from hearts_env.engine.sets import below, has, suit_of
+from hearts_env.engine.state import LEGAL, Seats, States
+from hearts_env.errors import HeartsError, brief
+from hearts_env.observations.clues import history_clue_shapes, stake_shapes, write_history_clues, write_stakes
+from hearts_env.observations.features import (
+    CARD_FEATURES,
+    card_bits,
+    context_shapes,
+    score_shapes,
+    write_context,
+    write_scores,
+)
+from hearts_env.observations.layout import Out, size_of
+from hearts_env.rows import Rows
+from hearts_env.rules import Rules
+from hearts_env.view_batch import Integers, ViewBatch
+
+SPARSE_OBSERVATIONS = ("cards", "clues")  # which have a row of features for each card, of which only legal ones count
+
+
+@dataclass(frozen=True)
+class Features:
+    context: NDArray[Any]  # [n, words] of bits, with the scores last; or a user's encoding as [n, size] of float32
+    legal: Integers  # [n] sets
+    first_card: Integers  # [n + 1]: where each decision's cards start in `cards`
+    cards: Integers  # one word of features for each legal card, decision by decision
+    plays: Integers | None = None  # for a network that reads them
+
+    def __len__(self) -> int:
+        return len(self.legal)
+
+    def __getitem__(self, rows: Rows) -> "Features":
+        first_card = _starts(self.legal[rows])
+        listed = np.arange(first_card[-1]) + np.repeat(self.first_card[rows] - first_card[:-1], np.diff(first_card))
+        plays = None if self.plays is None else self.plays[rows]
+        return Features(self.context.take(rows, 0), self.legal[rows], first_card, self.cards[listed], plays)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Features"]) -> "Features":
+        context, legal, cards = (
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("context", "legal", "cards")
+        )
+        plays = [part.plays for part in parts if part.plays is not None]
+        return cls(context, legal, _starts(legal), cards, np.concatenate(plays) if plays else None)
+
+    def listed_cards(self) -> tuple[Integers, Integers]:
+        """For each word of `cards`: its decision, and its card."""
+        decision, card = np.empty((2, len(self.cards)), np.int64)
+        _list_cards(self.legal, decision, card)
+        return decision, card
+
+
+class FeatureWriter:
+    """If `flat`, the context is the whole observation, and a card's features are its own one-hot."""
+
+    def __init__(self, spec: NetworkSpec, rules: Rules, flat: bool = False, plays: bool = False) -> None:
+        self.spec, self.reads_plays, self.encoding = spec, plays, None
+        if flat or spec.name == "mlp" or spec.observation not in SPARSE_OBSERVATIONS:
+            encoder = import_named(spec.observation) if is_plugin(spec.observation) else spec.observation
+            with blaming("observation", spec.observation):
+                self.encoding = Encoding(encoder, rules, "float32" if callable(encoder) else "int8")
+        # The numbers of context, score and card features.
+        self.sizes = (self.encoding.size, 0, CARDS) if self.encoding else input_sizes(spec.players, spec.observation)
+
+    def __call__(self, views: ViewBatch) -> Features:
+        if not isinstance(views, ViewBatch) or views.rules.players != self.spec.players:
+            raise HeartsError(f"This network reads a ViewBatch of {self.spec.players} players, not {brief(views)}.")
+        legal = views._states[:, LEGAL].copy()
+        first_card, plays = _starts(legal), _relative_plays(views) if self.reads_plays else None
+        cards = np.empty(first_card[-1], np.int64)
+        if self.encoding is not None:
+            _list_cards(legal, np.empty_like(cards), cards)
+            return Features(self._encoded(views, self.encoding), legal, first_card, 1 << cards, plays)
+        context = blank_bits(len(views), sum(self.sizes[:2]))
+        _write(views._states, views._seats, context, self.sizes[0], cards)
+        if self.spec.observation == "clues":
+            context_size, score_size, _ = input_sizes(self.spec.players)
+            _add_clues(views._states, views._seats, context, context_size, self.sizes[0] + score_size)
+        return Features(packed(context), legal, first_card, cards, plays)
+
+    def _encoded(self, views: ViewBatch, encoding: Encoding) -> NDArray[Any]:
+        # A network that was trained on single hands has never met a score other than 0.
+        seen = views if self.spec.sees_scores or not views.scores.any() else views.with_scores([0] * self.spec.players)
+        with blaming("observation", self.spec.observation):
+            observations = encoding(seen)
+            if is_plugin(self.spec.observation):
+                if not np.isfinite(observations).all():
+                    raise HeartsError("It returned a NaN or an infinity.")
+                return observations
+        context = blank_bits(len(views), encoding.size)
+        context[:, : encoding.size] = observations
+        return packed(context)
+
+
+def blank_bits(rows: int, size: int) -> NDArray[np.int8]:
+    """Room for `size` features of 0 or 1, padded with zeros to whole words."""
+    bits = np.empty((rows, -(-size // 64) * 64), np.int8)
+    bits[:, size:] = 0
+    return bits
+
+
+def packed(bits: NDArray[np.int8]) -> Integers:
+    return np.packbits(bits.ravel(), bitorder="little").view(np.int64).reshape(len(bits), bits.shape[1] // 64)
+
+
+@functools.cache
+def input_sizes(players: int, observation: str = "cards") -> tuple[int, int, int]:
+    """The sparse form's number of context, score and card features. Clues come after the others of their kind."""
+    context, scores = context_shapes(players), score_shapes(players)
+    if observation == "clues":
+        context, scores = context | history_clue_shapes(players), scores | stake_shapes(players)
+    return size_of(context), size_of(scores), CARD_FEATURES
+
+
+def _relative_plays(views: ViewBatch) -> Integers:
+    """`views.plays`, with the seats counted clockwise from the observer."""
+    plays = views.plays
+    plays[:, :, 0] = np.where(plays[:, :, 1] < 0, -1, (plays[:, :, 0] - views.seat[:, None]) % views.rules.players)
+    return plays
+
+
+def _starts(legal: Integers) -> Integers:
+    starts = np.empty(len(legal) + 1, np.int64)
+    _write_starts(legal, starts)
+    return starts
+
+
+@kernel
+def _write_starts(legal: Integers, starts: Integers) -> None:
+    starts[0] = 0
+    for row in range(len(legal)):
+        starts[row + 1] = starts[row] + count(legal[row])
+
+
+@kernel
+def _list_cards(legal: Integers, decision: Integers, card: Integers) -> None:
+    listed = 0
+    for row in range(len(legal)):
+        left = legal[row]
+        while left:
+            decision[listed], card[listed] = row, lowest(left)
+            left, listed = left & left - 1, listed + 1
+
+
+@kernel
+def _write(views: States, seats: Seats, context: Out, scores_start: int, cards: Integers) -> None:
+    listed = 0
+    for row in range(len(views)):
+        view, seat = views[row], seats[row]
+        write_context(view, seat, context[row], 0)
+        write_scores(view, seat, context[row], scores_start)
+        left = view[LEGAL]
+        while left:
+            cards[listed] = card_bits(view, seat, lowest(left))
+            left, listed = left & left - 1, listed + 1
+
+
+@kernel
+def _add_clues(views: States, seats: Seats, context: Out, clues_start: int, stakes_start: int) -> None:
+    for row in range(len(views)):
+        write_history_clues(views[row], seats[row], context[row], clues_start)
+        write_stakes(views[row], seats[row], context[row], stakes_start)
+
+
+@inlined
+def belief_slot(hidden: int, card: int) -> int:
+    """Where the belief head speaks of a hidden card: by its rank among the hidden cards, as the features do."""
+    return card if has(QUEEN | HIGH_SPADES, card) else RANKS * suit_of(card) + count(hidden & below(card))
+
+
+@kernel
+def _write_slots(views: States, seats: Seats, slots: Integers) -> None:
+    for row in range(len(views)):
+        hidden = unseen(views[row], seats[row])
+        for card in range(CARDS):
+            slots[row, card] = belief_slot(hidden, card) if has(hidden, card) else -1
+
+
+def belief_slots(views: ViewBatch) -> Integers:
+    """[n, 52]: the belief slot of each card that the seat cannot see, and -1 for the others."""
+    slots = np.empty((len(views), CARDS), np.int64)
+    _write_slots(views._states, views._seats, slots)
+    return slots
