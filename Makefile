@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 
-.PHONY: train play test test-slow lint
+.PHONY: train play test test-slow lint gpu-check
 
 train: .venv/.base
 	$(BIN)/hearts train $(ARGS)
@@ -16,6 +16,9 @@ test: .venv/.test
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -n auto --maxprocesses 4 -m "slow or browser" $(ARGS)
+
+gpu-check: .venv/.base
+	$(BIN)/python benchmarks/gpu_check.py $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

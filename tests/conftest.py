@@ -16,6 +16,7 @@ def tiny_config():
         num_envs=16,
         minibatches=2,
         threads=1,
+        precision="float32",
         network_options={"width": 8, "card_width": 4},
         critic_width=8,
         eval_opponents=("duck",),

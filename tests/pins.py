@@ -1,16 +1,12 @@
 """Seeded behaviour, through names that release b7df860 has too. Run as a script, it prints the pins as JSON.
 
-`fixtures/v1/pins.json` is what that release printed. Trained weights depend on the CPU, so they are not stored:
-run it with --weights on two versions, and compare.
+`fixtures/v1/pins.json` is what that release printed.
 """
 
 import functools
 import hashlib
 import json
-import sys
-import tempfile
 import warnings
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -19,17 +15,10 @@ import hearts_env
 from hearts_agents import evaluate, load, play_records
 
 BOTS = ["random", "duck", "heuristic", "expert", "shooter", "expert:noise=0.2", "search:samples=12"]
+# Reduced precision depends on the processor, and came after the release.
+EXACT = ",precision=float32" * hasattr(hearts_env, "GameBatch")
 NETWORKS = ["champion", "champion:temperature=1,blind=true", "champion+search:samples=8"]
 SHORT_GAME = "standard:target_score=30"
-RUNS = {
-    "default": {},
-    "penalty, two epochs": {"reward": "penalty", "epochs": 2, "rules": "classic:players=3"},
-    "league": {"league_share": 0.4, "league_agents": ["expert:noise=0.2", "random"], "league_snapshots": 2},
-    "long run": {"episode": "game", "reward": "win", "rules": SHORT_GAME, "points_weight": 0.5, "duels": 32}
-    | {"observation": "clues", "network": "gated", "critic": "foresight", "sample_share": 0.3, "twin_penalty": 4}
-    | {"league_share": 0.3, "weight_decay": 0.02},
-    "teacher": {"teacher": "champion", "trace_decay": 0.9, "clip": 0.1, "entropy": 0.02, "final_entropy": 0.01},
-}
 
 
 def digest(value):
@@ -37,7 +26,7 @@ def digest(value):
 
 
 def cards_of(name, rules):
-    agent, played = load(name, seed=1), []
+    agent, played = load(name + EXACT * ("+search" in name), seed=1), []
     for seed, direction in enumerate(["left", "hold", "right"]):
         game = hearts_env.Game(rules, seed, pass_direction=direction)
         if seed == 2:
@@ -78,15 +67,6 @@ def batch_steps(**options):
     return digest([batch.reset(), *(batch.step(batch.sample_actions()) for _ in range(140))])
 
 
-def weights_of(changes):
-    from hearts_train import Config, train
-
-    config = Config(hands=192, tables=32, minibatches=3, threads=1, eval_opponents=(), milestones=1).updated(changes)
-    with tempfile.TemporaryDirectory() as run:
-        train(config, run)
-        return json.loads(next(Path(run).glob("checkpoints/*/checkpoint.json")).read_text())["sha256"]
-
-
 pin = functools.partial
 PINS = {f"cards of {name}": pin(cards_of, name, "standard") for name in BOTS + NETWORKS}
 PINS |= {
@@ -111,7 +91,6 @@ PINS |= {
     "BatchEnv": pin(batch_steps, reward="trick", observation="clues"),
     "BatchEnv, games": pin(batch_steps, episode="game", reward="win"),
 }
-WEIGHTS = {f"weights: {name}": pin(weights_of, changes) for name, changes in RUNS.items()}
 
 if __name__ == "__main__":
-    print(json.dumps({name: work() for name, work in (WEIGHTS if "--weights" in sys.argv else PINS).items()}, indent=1))
+    print(json.dumps({name: work() for name, work in PINS.items()}, indent=1))

@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 _WORD = ir.IntType(64)
 _INDEX = ir.IntType(32)
 _BYTE = ir.IntType(8)
+FLOATS_PER_LINE = 16
 _REGISTER_BITS = 256
 _DEFINED_AT_ZERO = ir.Constant(ir.IntType(1), 0)
 
@@ -105,3 +106,30 @@ load_byte: Callable[..., int] = intrinsic(_load_byte)
 store_byte: Callable[..., None] = intrinsic(_store_byte)
 # put(out, at, bits, width) writes the low `width` bits (a constant) as 0s and 1s from out[at], and returns at + width.
 put: Callable[..., int] = intrinsic(prefer_literal=True)(_put)
+
+
+def _stream_line(typing_context: Any, source: Any, at: Any, target: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bytes_in, floats_out = (ir.VectorType(kind, FLOATS_PER_LINE) for kind in (_BYTE, ir.FloatType()))
+        start = _element(context, builder, signature, arguments)
+        values = builder.sitofp(builder.load(builder.bitcast(start, bytes_in.as_pointer()), align=1), floats_out)
+        line = builder.gep(context.make_array(signature.args[2])(context, builder, arguments[2]).data, [arguments[1]])
+        store = builder.store(values, builder.bitcast(line, floats_out.as_pointer()), align=4 * FLOATS_PER_LINE)
+        store.set_metadata("nontemporal", builder.module.add_metadata([_INDEX(1)]))
+        return context.get_dummy_value()
+
+    return types.void(source, types.int64, target), generate
+
+
+def _fence(typing_context: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.fence("seq_cst")
+        return context.get_dummy_value()
+
+    return types.void(), generate
+
+
+# stream_line(source, at, target) converts int8 from `at` on to one aligned cache line of float32, without reading that
+# line into the cache first. After the last, fence() makes them visible to other threads.
+stream_line: Callable[..., None] = intrinsic(_stream_line)
+fence: Callable[[], None] = intrinsic(_fence)

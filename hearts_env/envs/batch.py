@@ -1,10 +1,6 @@
 """Many tables stepped at once."""
 
 import functools
-import itertools
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,12 +21,16 @@ from hearts_env.game import Game
 from hearts_env.game_batch import MAX_GAMES, GameBatch
 from hearts_env.observations.layout import Out, size_of
 from hearts_env.observations.plain import state_shapes, write_state
-from hearts_env.observations.writers import Masks
+from hearts_env.observations.writers import Masks, stream_as_floats
 from hearts_env.rendering.modes import Renderer
 from hearts_env.rules import RulesLike, as_rules
 from hearts_env.seeds import Streams, new_streams
+from hearts_env.threads import SharedWork
 from hearts_env.view import SeatView
 from hearts_env.view_batch import Encoder, Integers, ViewBatch
+
+_ROWS_IN_CACHE = 1024
+_CACHE_BYTES = 8 << 20
 
 
 class BatchStep(NamedTuple):
@@ -91,16 +91,11 @@ def _write_states(states: States, out: Out) -> None:
         write_state(states[row], out[row])
 
 
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """Plain threads, one pool per process: a forked child cannot use its parent's."""
-    return ThreadPoolExecutor(thread_name_prefix=f"hearts-{process}")
-
-
 class BatchEnv:
     """`tables` independent games that each take one action per step, and start again when they end.
 
-    The options are those of `hearts_env.env`. Results depend on the seed and never on `threads`.
+    The options are those of `hearts_env.env`. Results depend on the seed and never on `threads`, which is the
+    most that it will use.
     """
 
     def __init__(
@@ -123,8 +118,10 @@ class BatchEnv:
         self._reward = Reward(self.rules, episode, reward)
         self._illegal_moves = IllegalMoves(on_illegal, self.num_tables)
         self._renderer = Renderer(render_mode)
-        edges = np.linspace(0, self.num_tables, whole_number("threads", threads, 1, 1024) + 1).astype(int).tolist()
-        self._shares = [slice(start, end) for start, end in itertools.pairwise(edges) if start < end]
+        threads = whole_number("threads", threads, 1, 1024)
+        self._stepping, self._sampling = SharedWork(self.num_tables, threads), SharedWork(self.num_tables, threads)
+        outgrows_cache = self.num_tables * self.encoding.size * 4 > _CACHE_BYTES
+        self._streams_floats = outgrows_cache and self.encoding.dtype == np.float32 and self.encoding.name != "custom"
         self._games: GameBatch | None = None
         self._seed(seed)
 
@@ -168,8 +165,8 @@ class BatchEnv:
 
     def sample_actions(self) -> Integers:
         """A uniformly random legal action for each table. It does not affect the deals."""
-        actions = np.empty(self.num_tables, np.int64)
-        self._in_shares(_sample, self._dealt()._states, self._action_streams, actions)
+        states, streams, actions = self._dealt()._states, self._action_streams, np.empty(self.num_tables, np.int64)
+        self._sampling(lambda rows: _sample(states[rows], streams[rows], actions[rows]))
         return actions
 
     def step(self, actions: ArrayLike) -> BatchStep:
@@ -181,17 +178,31 @@ class BatchEnv:
             step.rewards[row] = reward.forfeit(games.game(row))
         # For a user's reward function: the status after each move, then a finished hand's points and totals.
         hands = np.empty((size, 1 + 2 * self.rules.players if reward.custom else 0), np.int64)
-        self._in_shares(self._step_share, games._states, cards, hands, *step)
+        self._stepping(functools.partial(self._step_rows, (games._states, cards, hands, *step)))
         if reward.custom:
             rows = np.setdiff1d(np.flatnonzero(hands[:, 0] < HAND_GOES_ON), forfeited)
             points, totals = np.split(hands[rows, 1:], 2, axis=1)
             step.rewards[rows] = reward.call_custom(points, totals, step.done[rows])
         return step
 
-    def _step_share(self, states: States, cards: Integers, hands: Integers, *step: Any) -> None:
-        seats, observations, masks, rewards, done, truncated = step
-        _advance(states, cards, self._reward.kind, self._reward.whole_games, hands, seats, rewards, done, truncated)
-        self.encoding._write(states, seats, observations, masks)
+    def _step_rows(self, arrays: tuple[NDArray[Any], ...], rows: slice) -> None:
+        """In pieces, so that a large batch's states are still in the cache when their observations are written."""
+        kind, whole_games = self._reward.kind, self._reward.whole_games
+        piece = self.num_tables if self.encoding.name == "custom" else _ROWS_IN_CACHE
+        for start in range(rows.start, rows.stop, piece):
+            own = (
+                arrays
+                if self.num_tables == rows.stop - rows.start <= piece
+                else [array[start : min(start + piece, rows.stop)] for array in arrays]
+            )
+            states, cards, hands, seats, observations, masks, rewards, done, truncated = own
+            _advance(states, cards, kind, whole_games, hands, seats, rewards, done, truncated)
+            if self._streams_floats:
+                bits = np.empty(observations.shape, np.int8)
+                self.encoding._write(states, seats, bits, masks)
+                stream_as_floats(bits, observations)
+            else:
+                self.encoding._write(states, seats, observations, masks)
 
     def view(self, table: int, seat: int | None = None) -> SeatView:
         """What `seat` knows at one table; by default, the seat on turn."""
@@ -222,16 +233,3 @@ class BatchEnv:
             np.zeros(size, bool),
         )
         return BatchStep(np.empty(size, np.int64), *self.encoding._buffers(size), rewards, done, truncated)
-
-    def _in_shares(self, work: Callable[..., None], *arrays: NDArray[Any]) -> None:
-        """Call `work` on each thread's rows of `arrays`."""
-        if len(self._shares) == 1:
-            work(*arrays)
-            return
-        own, *shares = ([array[rows] for array in arrays] for rows in self._shares)
-        others = [_pool(os.getpid()).submit(work, *share) for share in shares]
-        try:
-            work(*own)
-        finally:
-            for other in others:
-                other.result()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearts_env.cards import CARDS
-from hearts_env.engine.intrinsics import put
+from hearts_env.engine.intrinsics import FLOATS_PER_LINE, fence, put, stream_line
 from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.state import LEGAL, TURN, Seats, State, States
 from hearts_env.errors import HeartsError, brief
@@ -65,6 +65,23 @@ def action_mask(state: State, seat: int) -> Masks:
     mask = np.empty(CARDS, np.int8)
     _fill_mask(state, seat, mask)
     return mask
+
+
+@kernel
+def _stream(bits: NDArray[np.int8], floats: NDArray[np.float32], first_line: int) -> None:
+    end = first_line + (len(bits) - first_line) // FLOATS_PER_LINE * FLOATS_PER_LINE
+    for at in range(first_line):
+        floats[at] = bits[at]
+    for at in range(first_line, end, FLOATS_PER_LINE):
+        stream_line(bits, at, floats)
+    for at in range(end, len(bits)):
+        floats[at] = bits[at]
+    fence()
+
+
+def stream_as_floats(bits: NDArray[np.int8], floats: NDArray[np.float32]) -> None:
+    """Past the cache: for an output too large to stay there, that halves the traffic to memory."""
+    _stream(bits.ravel(), floats.reshape(-1), min(bits.size, -floats.ctypes.data // 4 % FLOATS_PER_LINE))
 
 
 class Writer(NamedTuple):

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import json
 import tracemalloc
 
@@ -198,3 +199,11 @@ def test_the_ladder_enters_every_checkpoint_of_a_run(tiny_run, tmp_path):
     assert sorted(rating["hands"] for rating in printed["ratings"] if rating["run"]) == [32, 64]
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
     assert "Margin of each row" in hearts("ladder", "--deals", 2, "--lineup", "1v3").stdout
+
+
+def test_the_ladder_takes_agents_that_cannot_be_hashed():
+    @dataclasses.dataclass
+    class Plain(user_agents.Lowest):
+        level: int = 0
+
+    assert len(ladder([Plain(), Plain()], deals=2).ratings) == 7

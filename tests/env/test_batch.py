@@ -1,5 +1,6 @@
 import pickle
 import random
+import types
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import hearts_env
 from hearts_env import BatchEnv, HeartsError, IllegalMoveError
 from hearts_env.observations import ENCODINGS
+from hearts_env.threads import SharedWork
 from helpers import random_rules
 
 
@@ -43,7 +45,8 @@ def test_a_table_of_the_batch_is_the_aec_env(episode, reward, observation):
             episodes += 1
 
 
-def test_results_depend_on_the_seed_but_not_on_threads_or_dtype():
+def test_results_depend_on_the_seed_but_not_on_threads_or_dtype(monkeypatch):
+    monkeypatch.setattr("hearts_env.threads._WORTH_A_THREAD", 0)
     alone = run(BatchEnv(37, seed=1))
     np.testing.assert_equal(run(BatchEnv(37, seed=1, threads=3)), alone)
     np.testing.assert_equal(run(BatchEnv(37, seed=1, dtype="int8", threads=64)), alone)
@@ -107,3 +110,31 @@ def test_bad_options(options):
 def test_stepping_before_reset():
     with pytest.raises(HeartsError, match="reset"):
         BatchEnv(2).step([0, 0])
+
+
+def test_large_batches_give_the_same_steps_in_pieces_streamed_and_on_threads(monkeypatch):
+    monkeypatch.setattr("hearts_env.threads._WORTH_A_THREAD", 0)
+    whole, streamed = BatchEnv(3701, seed=1, dtype="int8"), BatchEnv(3701, seed=1, threads=3)
+    assert streamed._streams_floats
+    whole.reset(), streamed.reset()
+    for _ in range(10):
+        step = streamed.step(streamed.sample_actions())
+        np.testing.assert_equal(step, whole.step(whole.sample_actions()))
+        np.testing.assert_equal(step.observation, whole.views().encode("compact"))
+
+
+@pytest.mark.parametrize(
+    ("alone", "shared", "threads_used"), [(1e-3, 6e-4, True), (1e-3, 1.1e-3, False), (1e-5, 1e-6, False)]
+)
+def test_threads_are_used_only_where_they_pay(monkeypatch, alone, shared, threads_used):
+    clock, shares, work = [0.0], [], SharedWork(100, 2)
+    monkeypatch.setattr("hearts_env.threads.time", types.SimpleNamespace(perf_counter=lambda: clock[0]))
+
+    def job(rows):
+        if rows.start == 0:
+            shares.append(rows.stop < 100)
+            clock[0] += shared if shares[-1] else alone
+
+    for _ in range(20):
+        work(job)
+    assert shares[10:] == [threads_used] * 10

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -108,3 +109,21 @@ def test_envs_work_under_fork_and_spawn(tmp_path, torch_imported):
     (tmp_path / "script.py").write_text(PROCESSES)
     run = "import runpy; runpy.run_path('script.py', run_name='__main__')"
     assert python(run, torch_imported, cwd=tmp_path).stdout == "alike\n"
+
+
+def test_cache_paths_leave_room_within_windows_260_characters(tmp_path):
+    code = "import hearts_env; hearts_env.Game().view()"
+    python(code, env=bare_environment(NUMBA_CACHE_DIR=str(tmp_path)))
+    folders = {len(str(path.parent.relative_to(tmp_path))) for path in tmp_path.rglob("*.nbc")}
+    sources = [
+        path
+        for folder in ("hearts_env", "agents", "train")
+        for path in (Path(__file__).parents[2] / folder).rglob("*.py")
+    ]
+    kernels = [
+        f"{path.stem}.{name}"
+        for path in sources
+        for name in re.findall(r"@(?:kernel|inlined|vectorised)\ndef (\w+)", path.read_text("utf-8"))
+    ]
+    # Numba adds a line number, Python's version and a temporary suffix.
+    assert max(folders) + max(map(len, kernels)) + len("/-999.py311.99.nbc.tmp.0123456789abcdef") < 110

@@ -32,7 +32,7 @@ def rng():
 def duels_of(played, count):
     run, lineup, rollout = played
     rows = draw_decisions(rollout.views, count, rng())
-    return rows, play_duels(run.policy, rollout, rows, lineup, run.reward, new_streams(2, 1))
+    return rows, play_duels(run.policy.for_playing(), rollout, rows, lineup, run.reward, new_streams(2, 1))
 
 
 def is_trivial(game):

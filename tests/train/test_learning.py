@@ -3,7 +3,9 @@ import pytest
 import torch
 
 from hearts_agents import evaluate, load
-from hearts_agents.neural.inputs import belief_slots, inputs_of
+from hearts_agents.neural.features import FeatureWriter, belief_slots
+from hearts_agents.neural.inputs import arrays_of, inputs_from, on_device
+from hearts_agents.neural.spec import NetworkSpec
 from hearts_env import Encoding, Game, GameBatch, HeartsError
 from hearts_env.seeds import new_streams
 from hearts_train import Config, train
@@ -51,9 +53,10 @@ def higher_equivalents(views):
 @pytest.mark.parametrize("name", ["cards", "clues"])
 def test_the_policy_gets_its_observation_and_no_hidden_card(name):
     game = Game(seed=0, scores=[3, 50, 90, 20])
-    encoding = Encoding(name)
+    encoding, writer = Encoding(name), FeatureWriter(NetworkSpec(4, True, observation=name), game.rules)
     while not game.hand_over:
-        inputs, observation = inputs_of(views_of(game), observation=name), encoding(game.view())
+        (tensors,) = on_device([arrays_of(writer(views_of(game)))], CPU.device)
+        inputs, observation = inputs_from(tensors, writer.sizes), encoding(game.view())
         split = encoding.slices["cards"].start
         assert torch.cat([inputs.context, inputs.scores], 1)[0].tolist() == observation[:split].tolist()
         assert inputs.cards.tolist() == observation[split:].reshape(52, -1)[list(game.legal)].tolist()

@@ -11,7 +11,8 @@ import torch
 import user_plugins
 from hearts_agents import evaluate, ladder, load
 from hearts_agents.neural.checkpoint import open_checkpoint
-from hearts_agents.neural.network import NetworkSpec, Policy
+from hearts_agents.neural.network import Policy
+from hearts_agents.neural.spec import NetworkSpec
 from hearts_agents.web.play.room import Room
 from hearts_agents.web.play.storage import Storage
 from hearts_env import Game, GameBatch, HeartsError

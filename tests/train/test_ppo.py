@@ -8,10 +8,12 @@ import pytest
 import torch
 
 from hearts_agents import play_out
-from hearts_env import Game, GameBatch, Rules
+from hearts_agents.neural.inputs import copied_together, on_device, unpacked, unpacked_in_torch
+from hearts_env import Game, GameBatch, Rules, batched
 from hearts_env.seeds import new_streams
 from hearts_train.distributed import World
 from hearts_train.ppo.losses import clipped_surrogate, step_size
+from hearts_train.ppo.optimiser import Optimiser
 from hearts_train.ppo.sampling import Minibatch
 from hearts_train.selfplay.rewards import POINTS_PER_WIN
 from hearts_train.starting import new_run
@@ -29,9 +31,11 @@ def collected(run):
     return run.collector.collect(run.league.draw(rng), 0, 0, new_streams(0, 1), rng)
 
 
-def whole(rollout):
+def whole(run, rollout, targets, device="cpu"):
+    """All decisions as one minibatch."""
     rows = np.arange(len(rollout))
-    return Minibatch(rows, np.full(len(rows), 1 / len(rows), np.float32), len(rows), rows)
+    minibatch = Minibatch(rows, np.full(len(rows), 1 / len(rows), np.float32), len(rows), rows)
+    return on_device([run.algorithm.batch(rollout, targets, 0, minibatch)], torch.device(device))[0]
 
 
 def test_the_clipped_loss_equals_values_worked_out_by_hand():
@@ -52,7 +56,7 @@ def test_the_update_uses_that_loss_and_each_weight(tiny_config):
     # As if every card had become twice as likely since it was played.
     moved = dataclasses.replace(rollout, log_probabilities=rollout.log_probabilities - np.float32(math.log(2)))
     targets = run.algorithm.targets(moved)
-    loss, terms = run.algorithm.loss(moved, targets, whole(moved), ent_coef=11.0)
+    loss, terms = run.algorithm.loss(whole(run, moved, targets), ent_coef=11.0)
     terms = {name: term.item() for name, term in terms.items()}
     expected = -(np.where(targets.advantages > 0, 1.1, 2) * targets.advantages).mean()
     assert terms["policy_loss"] == pytest.approx(expected, abs=1e-4)
@@ -65,8 +69,9 @@ def test_gradients_are_finite_with_one_legal_card(tiny_config):
     forced, rollout = GameBatch.of([rigged(["2C"])]), collected(run)
     rollout = dataclasses.replace(rollout, views=forced.views(), true_positions=forced, cards=zero, game=zero)
     rollout = dataclasses.replace(rollout, log_probabilities=np.zeros(1, np.float32), paid=rollout.paid[:1])
+    rollout = dataclasses.replace(rollout, features=run.policy.writer(rollout.views))
     targets = dataclasses.replace(run.algorithm.targets(rollout), advantages=np.ones(1, np.float32))
-    loss, terms = run.algorithm.loss(rollout, targets, whole(rollout), ent_coef=1.0)
+    loss, terms = run.algorithm.loss(whole(run, rollout, targets), ent_coef=1.0)
     loss.backward()
     assert (terms["entropy"], terms["approx_kl"]) == (0, 0)
     assert all(parameter.grad.isfinite().all() for parameter in run.algorithm.parameters())
@@ -74,13 +79,13 @@ def test_gradients_are_finite_with_one_legal_card(tiny_config):
 
 def test_each_epoch_goes_through_every_decision_again(tiny_config):
     run, seen = started(tiny_config, epochs=3, minibatches=2), []
-    loss = run.algorithm.loss
+    batch = run.algorithm.batch
 
-    def noting(rollout, targets, minibatch, *rest):
+    def noting(rollout, targets, number, minibatch):
         seen.append(minibatch.policy_rows)
-        return loss(rollout, targets, minibatch, *rest)
+        return batch(rollout, targets, number, minibatch)
 
-    run.algorithm.loss = noting
+    run.algorithm.batch = noting
     run.update()
     assert np.bincount(np.concatenate(seen)).tolist() == [3] * run.progress.decisions
     assert set(seen[0]) != set(seen[2])
@@ -155,3 +160,68 @@ def test_the_optimiser_and_the_gradient_clip_are_settings(tiny_config):
     for network in (run.policy, run.algorithm.critic):
         gradients = torch.cat([parameter.grad.ravel() for parameter in network.parameters()])
         assert gradients.norm().item() == pytest.approx(1e-3, rel=1e-3)
+
+
+@pytest.mark.parametrize("changes", [{}, GAMES])
+def test_the_critics_lean_estimate_is_its_forward_pass(tiny_config, changes):
+    run = started(tiny_config, **changes, critic_depth=3)
+    for _ in range(3):
+        run.update()
+    features, critic = run.algorithm.targets(collected(run)).critic_features, run.algorithm.critic
+    np.testing.assert_allclose(
+        critic.estimate(features), critic(on_device([features], run.policy.device)[0]).detach(), atol=1e-4
+    )
+
+
+def test_a_users_encoder_is_called_once_for_each_decision(tiny_config, monkeypatch):
+    run, encoded = started(tiny_config, observation="user_plugins:hand_and_trick_batched", epochs=2), []
+    encoder = run.policy.writer.encoding._custom
+    monkeypatch.setattr(
+        run.policy.writer.encoding, "_custom", batched(lambda views: (encoded.append(len(views)), encoder(views))[1])
+    )
+    run.update()
+    assert sum(encoded) == run.progress.decisions
+
+
+def test_the_old_probabilities_are_those_of_the_pass_that_played(tiny_config):
+    run = started(tiny_config, precision="reduced", init="champion", network_options={})
+    rollout = collected(run)
+    for int8, matches in ((True, True), (False, False)):
+        logits = torch.from_numpy(run.policy.for_playing(int8)(rollout.features)[0])
+        expected = logits.log_softmax(1)[np.arange(len(rollout)), rollout.cards]
+        assert np.allclose(rollout.log_probabilities, expected, atol=1e-4) == matches
+
+
+def test_bfloat16_gives_nearly_the_same_gradient(tiny_config):
+    run, gradients = started(tiny_config, network="gated", critic="foresight", network_options={}), []
+    rollout = collected(run)
+    batch = whole(run, rollout, run.algorithm.targets(rollout))
+    for run.algorithm.bfloat16 in (False, True):
+        run.algorithm.zero_grad()
+        run.algorithm.loss(batch, 0.01)[0].backward()
+        gradients.append([torch.cat([p.grad.ravel() for p in part.parameters()]) for part in run.algorithm.children()])
+    for exact, reduced in zip(*gradients, strict=True):
+        assert 0 < (exact - reduced).norm() < 0.1 * exact.norm()
+
+
+@pytest.mark.parametrize("network", ["gated", "mlp"])
+def test_a_step_reads_nothing_back_from_the_device(tiny_config, network):
+    """Torch's "meta" device has no values, so anything that would make a GPU wait fails on it."""
+    changes = {"duels": 8, "teacher": "champion", "critic": "foresight", "equivalent_card_penalty": 1}
+    run = started(tiny_config, network=network, optimiser="adam", **changes)
+    rollout = collected(run)
+    batch = whole(run, rollout, run.algorithm.targets(rollout), "meta")
+    optimiser = Optimiser(run.algorithm.to("meta"), run.world, optimiser="adam", weight_decay=0.1, max_grad_norm=1)
+    optimiser.step(run.algorithm.loss(batch, 0.01)[0])
+    with pytest.raises((RuntimeError, NotImplementedError), match="meta"):
+        optimiser.check()
+
+
+def test_a_batch_survives_being_packed_for_a_device(tiny_config):
+    run = started(tiny_config, duels=8, equivalent_card_penalty=1)
+    rollout = collected(run)
+    batch = whole(run, rollout, run.algorithm.targets(rollout))
+    copies = copied_together([batch, batch], torch.device("cpu"))
+    torch.testing.assert_close(copies, [batch, batch], atol=0, rtol=0)
+    assert len({tensor.untyped_storage().data_ptr() for copy in copies for tensor in copy.values()}) == 1
+    assert torch.equal(unpacked_in_torch(batch["context"], 400), unpacked(batch["context"], 400))

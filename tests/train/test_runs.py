@@ -14,6 +14,7 @@ from hearts_agents.neural.checkpoint import open_checkpoint, run_checkpoints
 from hearts_env import Game, HeartsError
 from hearts_train import Config, read_metrics, train
 from hearts_train.config import read_settings
+from hearts_train.runs.folder import claimed_folder
 from helpers import hearts
 
 GAMES = {"episode": "game", "reward": "win", "rules": "standard:target_score=30"}
@@ -34,6 +35,15 @@ def untimed_metrics(run):
     return [{key: value for key, value in row.items() if key != "seconds"} for row in read_metrics(run)]
 
 
+def events_of(run):
+    data, events = next(run.glob("tensorboard/*tfevents*")).read_bytes(), []
+    while data:
+        (size,) = struct.unpack("<Q", data[:8])
+        events.append(Event.FromString(data[12 : 12 + size]))
+        data = data[16 + size :]
+    return events
+
+
 @pytest.fixture
 def config_file(tiny_config, tmp_path):
     (tmp_path / "tiny.toml").write_text(tiny_config.to_toml())
@@ -48,11 +58,7 @@ def test_the_run_folder(tiny_run, tiny_config):
     assert [folder.name for folder in run_checkpoints(tiny_run)] == ["0000002", "0000004"]
     assert {path.suffix for path in tiny_run.glob("checkpoints/*/*")} == {".json", ".safetensors"}
     assert (tiny_run / "curves.png").read_bytes().startswith(b"\x89PNG")
-    data, events = next(tiny_run.glob("tensorboard/*tfevents*")).read_bytes(), []
-    while data:
-        (size,) = struct.unpack("<Q", data[:8])
-        events.append(Event.FromString(data[12 : 12 + size]))
-        data = data[16 + size :]
+    events = events_of(tiny_run)
     logged = {
         event.step: value.simple_value for event in events for value in event.summary.value if value.tag == "entropy"
     }
@@ -220,9 +226,86 @@ def test_exploit_starts_from_a_copy_and_plays_one_against_three(tiny_run, tmp_pa
     printed = json.loads(done.stdout)
     assert (printed["lineup"], printed["results"][0]["opponent"]) == ("1v3", str(tiny_run))
     assert open_checkpoint(tmp_path).network == open_checkpoint(tiny_run).network
+    (result,) = printed["results"]
+    assert printed["gain"] == pytest.approx((result["points"] + 3 * result["opponent_points"]) / 4 - result["points"])
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_training_on_cuda_resumes_on_the_cpu(tiny_config, tmp_path):
     train(tiny_config.updated({**GAMES, "device": "cuda", "league_share": 0.3}), tmp_path, on_update=lambda *_: True)
     assert train(tiny_config.updated({**GAMES, "league_share": 0.3}), tmp_path, resume=True).finished
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{}",
+        "[1]",
+        "null",
+        "not JSON",
+        '{"update": "2", "hands": 1}',
+        "\udcff",
+        '{"update": 1, "hands": 5, "margin/x": 1}',
+    ],
+)
+def test_a_damaged_log_never_blocks_a_run(tiny_run, tmp_path, line):
+    run = shutil.copytree(tiny_run, tmp_path / "run")
+    (run / "metrics.jsonl").write_bytes(
+        line.encode(errors="surrogateescape") + b"\n" + (tiny_run / "metrics.jsonl").read_bytes()
+    )
+    assert hearts("train", "--resume", "--out", run, "--hands", 80, "--deals", 0).exit_code == 0
+    assert [row["update"] for row in read_metrics(run)][-5:] == [1, 2, 3, 4, 5]
+    assert any(path.read_bytes().startswith(line.encode(errors="surrogateescape")) for path in run.glob("metrics.*"))
+
+
+@pytest.mark.parametrize("name", ["trainer.safetensors", "checkpoint.json"])
+def test_the_error_for_a_damaged_checkpoint_says_how_to_go_on(tiny_run, tmp_path, name):
+    run = shutil.copytree(tiny_run, tmp_path / "run")
+    earlier, newest = run_checkpoints(run)
+    (newest / name).write_bytes(b"cut")
+    assert (
+        f"Move the folder {newest} out of the run, and --resume will go on from {earlier}"
+        in hearts("train", "--resume", "--out", run).stderr
+    )
+    newest.rename(tmp_path / "aside")
+    assert hearts("train", "--resume", "--out", run, "--deals", 0).exit_code == 0
+    assert open_checkpoint(run).digests == open_checkpoint(tiny_run).digests
+
+
+def test_runs_that_start_together_get_a_folder_each(tmp_path):
+    with claimed_folder(tmp_path / "runs", "run") as first, claimed_folder(tmp_path / "runs", "run") as second:
+        assert (first.name, second.name) == ("run-1", "run-2")
+
+
+def test_after_init_the_config_names_the_network_that_the_run_has(tiny_config, tmp_path):
+    config = tiny_config.updated({"init": "champion", "network_options": {}, "hands": 32})
+    train(config, tmp_path, on_update=lambda *_: True)
+    saved = tomllib.loads((tmp_path / "config.toml").read_text())
+    assert (saved["network"], saved["observation"], saved["network_options"]["width"]) == ("gated", "clues", 192)
+    assert train(config, tmp_path, resume=True).finished
+
+
+def test_there_are_no_moon_shots_with_moon_off(tiny_config, tmp_path):
+    changes = {"league_share": 0.75, "league_agents": ["shooter"], "league_snapshots": 0, "num_envs": 600, "hands": 600}
+    runs = [train(tiny_config.updated(changes | {"rules": {"moon": moon}}), tmp_path / moon) for moon in ("add", "off")]
+    assert [read_metrics(run.path)[0]["moon_rate"] > 0 for run in runs] == [True, False]
+
+
+def test_train_takes_the_seeds_that_eval_takes(tiny_config, tmp_path):
+    assert hearts("eval", "duck", "--deals", 1, "--seed", 10**40).exit_code == 0
+    train(tiny_config.updated({"seed": 10**40}), tmp_path)
+    assert read_settings(tmp_path / "config.toml")["seed"] == 10**40
+
+
+def test_running_out_of_memory_is_said_in_a_line(monkeypatch, tmp_path):
+    monkeypatch.setattr("hearts_train.training.Policy", lambda *_: torch.empty(2**60, dtype=torch.int8))
+    assert "Out of memory" in hearts("train", "--out", tmp_path).stderr
+
+
+def test_tensorboard_gets_the_settings_as_hparams(tiny_run):
+    from tensorboardX.proto.plugin_hparams_pb2 import HParamsPluginData
+
+    values = [value for event in events_of(tiny_run) for value in event.summary.value]
+    (start,) = (value for value in values if value.tag == "_hparams_/session_start_info")
+    settings = HParamsPluginData.FromString(start.metadata.plugin_data.content).session_start_info.hparams
+    assert (settings["num_envs"].number_value, settings["rules"].string_value) == (16, "standard")

@@ -133,7 +133,8 @@ class Config:
     @property
     def bfloat16(self) -> bool:
         """Whether PPO's matrix products are in bfloat16."""
-        return self.precision == "reduced" or (self.precision == "auto" and HAS_BFLOAT16 and self.device == "cpu")
+        pays = HAS_BFLOAT16 and self.device == "cpu" and self.network in ("cards", "gated", "mlp")
+        return self.precision == "reduced" or (self.precision == "auto" and pays)
 
     @property
     def plugins(self) -> list[str]:

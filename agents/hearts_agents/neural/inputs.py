@@ -1,6 +1,5 @@
 """Features as the tensors that a torch network takes."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +7,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional
 
 from hearts_agents.neural.features import Features
 
@@ -34,7 +32,7 @@ class Inputs(NamedTuple):
 def arrays_of(features: Features) -> dict[str, NDArray[Any]]:
     """For `on_device`. The bits stay packed until they are there."""
     decision, card = features.listed_cards()
-    arrays = {"context": features.context, "cards": features.cards[:, None], "decision": decision, "card": card}
+    arrays = {"context": features.context, "cards": features.cards.reshape(-1, 1), "decision": decision, "card": card}
     return arrays | ({} if features.plays is None else {"plays": features.plays})
 
 
@@ -49,14 +47,15 @@ def inputs_from(tensors: Mapping[str, Tensor], sizes: tuple[int, int, int]) -> I
 
 def unpacked(words: Tensor, size: int) -> Tensor:
     """The first `size` bits of each row of words, as floats."""
-    octets = words.view(torch.uint8)[:, : -(-size // 8)]
-    return functional.embedding(octets.int(), _bits_of_octets(words.device)).flatten(1)[:, :size]
+    if words.is_cpu:
+        bits = np.unpackbits(words.numpy().view(np.uint8), axis=1, count=size, bitorder="little")
+        return torch.from_numpy(bits.astype(np.float32))
+    return unpacked_in_torch(words, size)
 
 
-@functools.cache
-def _bits_of_octets(device: torch.device) -> Tensor:
-    with torch.inference_mode(False):
-        return (torch.arange(256, device=device)[:, None] >> torch.arange(8, device=device) & 1).float()
+def unpacked_in_torch(words: Tensor, size: int) -> Tensor:
+    """Slower than NumPy on the CPU."""
+    return (words[:, :, None] >> torch.arange(64, device=words.device) & 1).flatten(1)[:, :size].float()
 
 
 def on_device(batches: Sequence[Arrays], device: torch.device) -> list[dict[str, Tensor]]:

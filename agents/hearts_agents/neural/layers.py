@@ -5,7 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_agents.neural.simd import PANEL, SUM_PANEL, TILE_ROWS, add_listed, multiply_row, multiply_tile
+from hearts_agents.neural.simd import (
+    PANEL,
+    SUM_PANELS,
+    TILE_ROWS,
+    add_listed_32,
+    add_listed_64,
+    add_listed_96,
+    multiply_row,
+    multiply_tile,
+)
 from hearts_env.engine.intrinsics import lowest
 from hearts_env.engine.jit import kernel, vectorised
 
@@ -31,8 +40,9 @@ class BitLayer:
     """A linear layer on features that are 0 or 1, as the sum of the weights of those that are set."""
 
     def __init__(self, weight: Floats, bias: Floats | None = None) -> None:
-        self._panels = _panels(weight, SUM_PANEL)
-        self._bias = _padded(bias, len(self._panels) * SUM_PANEL, np.float32)
+        width = next((width for width in SUM_PANELS if len(weight) % width == 0), SUM_PANELS[-1])
+        self._panels = _panels(weight, width)
+        self._bias = _padded(bias, len(self._panels) * width, np.float32)
 
     def __call__(self, words: Words) -> Floats:
         out = np.empty((len(words), len(self._bias)), np.float32)
@@ -87,18 +97,21 @@ def _padded(values: NDArray[Any] | None, length: int, dtype: type) -> NDArray[An
 
 @kernel
 def _add_rows(words: Words, panels: Floats, bias: Floats, listed: NDArray[np.int64], out: Floats) -> None:
+    _, inputs, width = panels.shape
     for row in range(len(words)):
         found = 0
-        for word in range(words.shape[1]):
-            bits = words[row, word]
+        for word in range(-(-inputs // 64)):  # a network may have no weights for the scores, which come last
+            bits = words[row, word] & (-1 if inputs >= 64 * word + 64 else (1 << inputs % 64) - 1)
             while bits:
                 listed[found] = 64 * word + lowest(bits)
-                found += (
-                    listed[found] < panels.shape[1]
-                )  # a network may have no weights for the scores, which come last
-                bits &= bits - 1
+                bits, found = bits & bits - 1, found + 1
         for panel in range(len(panels)):
-            add_listed(listed, panels, bias, out, row, panel, found)
+            if width == 96:
+                add_listed_96(listed, panels, bias, out, row, panel, found)
+            elif width == 64:
+                add_listed_64(listed, panels, bias, out, row, panel, found)
+            else:
+                add_listed_32(listed, panels, bias, out, row, panel, found)
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearts_agents.agent import NO_CARD, Cards
+from hearts_env.engine.intrinsics import lowest
 from hearts_env.engine.jit import kernel
 from hearts_env.engine.rng import random_fraction
 from hearts_env.errors import HeartsError
@@ -35,22 +36,35 @@ def softmax(logits: NDArray[Any], axis: int = -1) -> NDArray[Any]:
 
 
 @kernel
-def _write_log_probabilities(
-    logits: NDArray[np.float32], allowed: NDArray[np.bool_], cards: Cards, out: NDArray[np.float32]
+def _sample(
+    logits: NDArray[np.float32],
+    legal: Cards,
+    stream: Streams,
+    odds: NDArray[np.float32],
+    cards: Cards,
+    chances: NDArray[np.float32],
 ) -> None:
     for row in range(len(cards)):
-        total = 0.0
-        for card in range(allowed.shape[1]):
-            if allowed[row, card]:
-                total += np.exp(float(logits[row, card]) - logits[row, cards[row]])
-        out[row] = -np.log(total)
+        left, top = legal[row], logits[row, lowest(legal[row])]
+        while left:
+            top, left = max(top, logits[row, lowest(left)]), left & left - 1
+        left, total = legal[row], 0.0
+        while left:
+            odds[lowest(left)] = np.exp(logits[row, lowest(left)] - top)
+            total, left = total + odds[lowest(left)], left & left - 1
+        left = legal[row]
+        pick = random_fraction(stream, 0) * total - odds[lowest(left)]
+        while pick >= 0 and left & left - 1:
+            left &= left - 1
+            pick -= odds[lowest(left)]
+        cards[row], chances[row] = lowest(left), odds[lowest(left)] / total
 
 
-def log_probabilities_of(cards: Cards, logits: NDArray[np.float32], allowed: NDArray[np.bool_]) -> NDArray[np.float32]:
-    """For what `pick_cards` has drawn from these logits at temperature 1."""
-    out = np.empty(len(cards), np.float32)
-    _write_log_probabilities(logits, allowed, cards, out)
-    return out
+def sample_cards(logits: NDArray[np.float32], legal: Cards, stream: Streams) -> tuple[Cards, NDArray[np.float32]]:
+    """A card from each row's softmax over the set `legal`, which is not empty, and its log-probability."""
+    cards, chances = np.empty(len(legal), np.int64), np.empty(len(legal), np.float32)
+    _sample(logits, legal, stream, np.empty(logits.shape[1], np.float32), cards, chances)
+    return cards, np.log(chances)
 
 
 def pick_cards(logits: NDArray[np.float32], allowed: NDArray[np.bool_], temperature: float, stream: Streams) -> Cards:

@@ -20,7 +20,8 @@ HAS_VNNI = ("+avx512vnni" if _WIDE else "+avxvnni") in _FEATURES
 HAS_BFLOAT16 = "+avx512bf16" in _FEATURES
 _LANES = 16 if _WIDE else 8
 # A tile of TILE_ROWS x PANEL outputs fills most of the vector registers.
-TILE_ROWS, PANEL, SUM_PANEL = 8 if _WIDE else 6, 2 * _LANES, 32
+TILE_ROWS, PANEL = 8 if _WIDE else 6, 2 * _LANES
+SUM_PANELS = 96, 64, 32  # a sum of rows waits for each addition, so the wider the better
 
 _INT32, _WORD = ir.IntType(32), ir.IntType(64)
 
@@ -112,19 +113,22 @@ def _tile(height: int) -> Callable[..., None]:
     return _over_panel(emit)
 
 
-def _emit_sum(
-    builder: Any, listed: _Array, panels: _Array, start: _Array, out: _Array, row: Any, panel: Any, length: Any
-) -> None:
-    column, count = builder.mul(panel, _WORD(SUM_PANEL)), SUM_PANEL // _LANES
-    totals = [cgutils.alloca_once_value(builder, first) for first in start.load(count, column)]
-    with cgutils.for_range(builder, length) as loop:
-        weights = panels.load(count, panel, builder.load(listed.at(loop.index)), _WORD(0))
-        for total, weight in zip(totals, weights, strict=True):
-            builder.store(builder.fadd(builder.load(total), weight), total)
-    out.store(totals, row, column)
+def _sum(width: int) -> Callable[..., None]:
+    def emit(
+        builder: Any, listed: _Array, panels: _Array, start: _Array, out: _Array, row: Any, panel: Any, length: Any
+    ) -> None:
+        column, count = builder.mul(panel, _WORD(width)), width // _LANES
+        totals = [cgutils.alloca_once_value(builder, first) for first in start.load(count, column)]
+        with cgutils.for_range(builder, length) as loop:
+            weights = panels.load(count, panel, builder.load(listed.at(loop.index)), _WORD(0))
+            for total, weight in zip(totals, weights, strict=True):
+                builder.store(builder.fadd(builder.load(total), weight), total)
+        out.store(totals, row, column)
+
+    return _over_panel(emit)
 
 
 # Each writes one panel of `out` from `row` on: `start`, plus the first `length` inputs times the panel's weights.
 multiply_tile, multiply_row = _tile(TILE_ROWS), _tile(1)
 # The same for one row whose inputs are 0 or 1, from a list of those that are 1.
-add_listed = _over_panel(_emit_sum)
+add_listed_96, add_listed_64, add_listed_32 = map(_sum, SUM_PANELS)

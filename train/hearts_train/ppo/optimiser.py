@@ -34,7 +34,10 @@ class Optimiser:
         self.rule.zero_grad()
         loss.backward()
         self.world.average_gradients(self.parameters)
-        norms = [nn.utils.clip_grad_norm_(group, self.max_grad_norm).to(loss.device) for group in self._groups]
+        norms = [
+            nn.utils.clip_grad_norm_(group, self.max_grad_norm, foreach=loss.is_cpu or None).to(loss.device)
+            for group in self._groups
+        ]
         # The norms are of averaged gradients, so that all ranks stop together.
         self._sizes += norms if self.world.size > 1 else [*norms, loss.detach().reshape(())]
         self.rule.step()

@@ -1,5 +1,6 @@
 """SOAP (Vyas et al., 2024): Adam, run in the eigenbasis of each weight matrix's gradient covariances."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -32,11 +33,12 @@ class Soap(torch.optim.Optimizer):
         for group in self.param_groups:
             for parameter in group["params"]:
                 if parameter.grad is not None:
-                    parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                    parameter.sub_(_direction(self.state[parameter], parameter.grad, self._share), alpha=group["lr"])
+                    if group["weight_decay"]:
+                        parameter.mul_(1 - group["lr"] * group["weight_decay"])
+                    _descend(parameter, self.state[parameter], parameter.grad, group["lr"], self._share)
 
 
-def _direction(state: dict[str, Any], gradient: Tensor, share: Share) -> Tensor:
+def _descend(parameter: Tensor, state: dict[str, Any], gradient: Tensor, lr: float, share: Share) -> None:
     rotated = gradient.ndim == 2 and max(gradient.shape) <= _LARGEST_ROTATED
     if not state:
         state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
@@ -46,17 +48,18 @@ def _direction(state: dict[str, Any], gradient: Tensor, share: Share) -> Tensor:
     step = int(state["step"].add_(1))
     seen = state["left"].T @ gradient @ state["right"] if rotated else gradient
     state["mean"].lerp_(seen, 1 - BETAS[0])
-    state["square"].lerp_(seen.square(), 1 - BETAS[1])
-    direction = state["mean"] / state["square"].div(1 - BETAS[1] ** step).sqrt_().add_(_EPSILON)
-    direction /= 1 - BETAS[0] ** step
+    state["square"].mul_(BETAS[1]).addcmul_(seen, seen, value=1 - BETAS[1])
+    # Adam's corrections for the moments' start at zero go into the scalars, which saves passes over the matrix.
+    correction = math.sqrt(1 - BETAS[1] ** step)
+    spread, size = state["square"].sqrt().add_(_EPSILON * correction), lr * correction / (1 - BETAS[0] ** step)
     if not rotated:
-        return direction
-    direction = state["left"] @ direction @ state["right"].T
+        parameter.addcdiv_(state["mean"], spread, value=-size)
+        return
+    parameter.addmm_(state["left"] @ torch.div(state["mean"], spread, out=spread), state["right"].T, alpha=-size)
     state["left_covariance"].addmm_(gradient, gradient.T, beta=_COVARIANCE_DECAY)
     state["right_covariance"].addmm_(gradient.T, gradient, beta=_COVARIANCE_DECAY)
     if step % _REFRESH_EVERY == 0 or step in _EARLY_REFRESHES:
         _refresh_bases(state, share)
-    return direction
 
 
 def _refresh_bases(state: dict[str, Any], share: Share) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from hearts_agents.agent import BatchedAgent, Cards
 from hearts_agents.neural.agent import Forward
 from hearts_agents.neural.features import Features
-from hearts_agents.neural.sampling import log_probabilities_of, pick_cards
+from hearts_agents.neural.sampling import pick_cards, sample_cards
 from hearts_agents.play_out import Player, Seating, play_out
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
@@ -33,12 +33,13 @@ class Learner(BatchedAgent):
         self.log_probabilities: list[Floats] = []
 
     def _choose_cards(self, views: ViewBatch) -> Cards:
-        features, legal = self.forward.writer(views), views.legal
+        features = self.forward.writer(views)
         logits, _ = self.forward(features)
-        cards = pick_cards(logits, legal, 0.0 if self.greedy else 1.0, self._stream)
-        if not self.greedy:
-            self.features.append(features)
-            self.log_probabilities.append(log_probabilities_of(cards, logits, legal))
+        if self.greedy:
+            return pick_cards(logits, views.legal, 0.0, self._stream)
+        cards, log_probabilities = sample_cards(logits, features.legal, self._stream)
+        self.features.append(features)
+        self.log_probabilities.append(log_probabilities)
         return cards
 
 

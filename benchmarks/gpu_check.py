@@ -1,0 +1,73 @@
+"""Check in a few minutes that a GPU agrees with the CPU, trains and resumes, and say how fast it is."""
+
+import copy
+import tempfile
+from pathlib import Path
+
+import click
+import numpy as np
+import torch
+
+from hearts_agents import evaluate, load
+from hearts_env import GameBatch
+from hearts_train import Config, read_metrics, train
+from hearts_train.config import read_settings
+
+CONFIG = Path(__file__).parents[1] / "train" / "configs" / "gpu.toml"
+
+
+def check(passed: bool, finding: str) -> None:
+    if not passed:
+        raise click.ClickException(finding)
+    click.echo(finding)
+
+
+def check_logits(device: str) -> None:
+    champion, games, worst = load("champion"), GameBatch(256, seed=0), 0.0
+    policy = copy.deepcopy(champion.policy).to(device)
+    while not games.hand_over.all():
+        views = games.views()
+        with torch.no_grad():
+            worst = max(worst, np.abs(policy.logits(views).cpu().numpy() - champion.logits(views)).max())
+        games.play(champion.act_batch(views))
+    check(worst < 1e-2, f"The champion's logits on {device} are within {worst:.1e} of the CPU's.")
+
+
+def check_update(device: str, folder: Path) -> None:
+    """With no step taken, both devices play the same hands, up to rare ties, and so report the same losses."""
+    config = Config(hands=256, num_envs=256, learning_rate=0, precision="float32", eval_opponents=(), duels=64)
+    rows = [
+        read_metrics(train(config.updated({"device": name}), folder / place).path)[0]
+        for place, name in (("reference", "cpu"), ("checked", device))
+    ]
+    worst = max(abs(rows[1][key] / rows[0][key] - 1) for key in ("value_loss", "belief_loss", "points_loss", "entropy"))
+    check(worst < 0.02, f"An update's losses on {device} are within {worst:.1%} of the CPU's.")
+
+
+def check_training(config: Config, folder: Path) -> None:
+    stopped = train(config, folder, on_update=lambda spent, row: spent > 0.5)
+    resumed = train(config, folder, resume=True)
+    check(resumed.finished and resumed.hands > stopped.hands, f"It stopped at {stopped.hands:,} hands, and resumed.")
+    (result,) = evaluate(folder, "random", deals=300, workers=1).results
+    check(result.margin_ci[0] > 1, f"After {resumed.hands:,} hands its margin against random is {result.margin:+.2f}.")
+    last = read_metrics(folder)[-1]
+    click.echo(f"{last['decisions'] / last['seconds']:,.0f} decisions/s")
+
+
+@click.command(help=__doc__)
+@click.option("--device", default="cuda", show_default=True)
+@click.option("--config", default=CONFIG, type=click.Path(exists=True, path_type=Path))
+@click.option("--minutes", default=1.5, show_default=True, help="Of training.")
+def main(device: str, config: Path, minutes: float) -> None:
+    if device.startswith("cuda") and not torch.cuda.is_available():
+        click.echo("This build of torch finds no GPU on this machine, so nothing was checked.")
+        return
+    changes = {"device": device, "minutes": minutes, "milestones": 1, "eval_opponents": []}
+    with tempfile.TemporaryDirectory() as scratch:
+        check_logits(device)
+        check_update(device, Path(scratch))
+        check_training(Config().updated(read_settings(config)).updated(changes), Path(scratch, "run"))
+
+
+if __name__ == "__main__":
+    main()

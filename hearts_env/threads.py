@@ -1,0 +1,58 @@
+"""Sharing rows among threads, where that pays."""
+
+import functools
+import itertools
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+_WORTH_A_THREAD = 200e-6  # seconds; waking one takes a good part of this
+_CALLS_PER_TRIAL, _TRIAL_CALLS = 256, 4
+_CLEAR_GAIN = 0.95
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Plain threads, one pool per process: a forked child cannot use its parent's."""
+    return ThreadPoolExecutor(thread_name_prefix=f"hearts-{process}")
+
+
+def shares_of(rows: int, threads: int) -> list[slice]:
+    edges = np.linspace(0, rows, threads + 1).astype(int).tolist()
+    return [slice(start, end) for start, end in itertools.pairwise(edges) if start < end]
+
+
+def in_threads(work: Callable[[slice], None], shares: Sequence[slice]) -> None:
+    others = [_pool(os.getpid()).submit(work, share) for share in shares[1:]]
+    try:
+        work(shares[0])
+    finally:
+        for other in others:
+            other.result()
+
+
+class SharedWork:
+    """One job that is done again and again on the same rows. Now and then it is timed both with threads and without."""
+
+    def __init__(self, rows: int, threads: int) -> None:
+        self._all, self._shares = slice(0, rows), shares_of(rows, threads)
+        self._calls, self._alone, self._shared = 0, 0.0, 0.0  # the best seconds of the last trial
+
+    def __call__(self, work: Callable[[slice], None]) -> None:
+        if len(self._shares) == 1:
+            work(self._all)
+            return
+        place, self._calls = self._calls % _CALLS_PER_TRIAL, self._calls + 1
+        if place == 0:
+            self._alone = self._shared = np.inf
+        may_pay = place >= _TRIAL_CALLS and self._alone > _WORTH_A_THREAD
+        on_trial, started = place < 2 * _TRIAL_CALLS, time.perf_counter()
+        if may_pay and (on_trial or self._shared < _CLEAR_GAIN * self._alone):
+            in_threads(work, self._shares)
+            self._shared = min(self._shared, time.perf_counter() - started) if on_trial else self._shared
+        else:
+            work(self._all)
+            self._alone = min(self._alone, time.perf_counter() - started) if on_trial else self._alone
