@@ -13,6 +13,7 @@ from hearts_env.envs.parallel import ParallelHeartsEnv as parallel_env
 from hearts_env.errors import HeartsError, IllegalMoveError
 from hearts_env.game import Game
 from hearts_env.game_batch import GameBatch, sample_games
+from hearts_env.positions import position
 from hearts_env.rules import Rules
 from hearts_env.trajectories import SeatTrajectories
 from hearts_env.view import SeatView
@@ -35,6 +36,7 @@ __all__ = [
     "env",
     "parallel_env",
     "parse_card",
+    "position",
     "raw_env",
     "sample_games",
 ]

@@ -1,6 +1,7 @@
 """Cards and card sets. A card is `13 * suit + rank`; a set of cards is an int with one bit per card."""
 
 import operator
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -42,12 +43,19 @@ def _spellings() -> dict[str, int]:
 
 
 _SPELLINGS = _spellings()
+_WORD = re.compile(r"(?:[^\W_]|[♣♦♥♠♧♢♡♤])+")
+_NAME = re.compile("|".join(_SPELLINGS), re.IGNORECASE)
 # Phones follow a suit symbol with a variation selector.
 _IGNORED = dict.fromkeys(map(ord, " \t\u00a0\ufe0e\ufe0f"))
 
 
 def card_name(card: int) -> str:
     return RANK_NAMES[card % RANKS] + SUIT_SYMBOLS[card // RANKS]
+
+
+def card_text(card: int) -> str:
+    """In plain letters, such as QS."""
+    return RANK_NAMES[card % RANKS] + SUIT_LETTERS[card // RANKS]
 
 
 def card_names(cards: Iterable[int]) -> str:
@@ -75,10 +83,22 @@ def parse_card(card: object) -> int:
     return number
 
 
+def _words(text: str) -> list[str]:
+    """One for each card, whether they are set apart by any sign, run together as in 2C9D, or spaced as in Q ♠."""
+    words: list[str] = []
+    for word in _WORD.findall(text):
+        if words and words[-1].upper() not in _SPELLINGS and (words[-1] + word).upper() in _SPELLINGS:
+            words[-1] += word
+        else:
+            names = _NAME.findall(word)
+            words += names if "".join(names) == word else [word]
+    return words
+
+
 def parse_cards(cards: Any, what: str) -> tuple[int, ...]:
     """Cards from a list of numbers or names, or from names in one string."""
     if isinstance(cards, str):
-        cards = cards.replace(",", " ").split()
+        cards = _words(cards)
     elif isinstance(cards, bytes | Mapping) or not isinstance(cards, Iterable):
         raise HeartsError(f"{what.capitalize()} must be a list of cards, not {brief(cards)}.")
     parsed: list[int] = []

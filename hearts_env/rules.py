@@ -11,6 +11,7 @@ from hearts_env.errors import HeartsError, brief, one_of, real_number, switch, w
 
 # In the order of the engine's direction codes.
 DIRECTIONS = ("hold", "left", "across", "right")
+PASS_STEPS = {"hold": 0, "left": 1, "across": 2, "right": -1}  # seats clockwise
 PASS_SIZE = 3
 MAX_CYCLE_LENGTH = 24
 MAX_TARGET_SCORE = 10**9

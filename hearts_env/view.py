@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hearts_env.cards import RANKS, card_name, card_names
-from hearts_env.rules import PASS_SIZE, Rules, as_rules
+from hearts_env.rules import PASS_SIZE, PASS_STEPS, Rules, as_rules
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class SeatView:
     def _pass_line(self) -> str:
         if self.pass_direction == "hold":
             return "No cards are passed in this hand (hold)."
-        players, step = len(self.scores), {"left": 1, "across": 2, "right": -1}[self.pass_direction]
+        players, step = len(self.scores), PASS_STEPS[self.pass_direction]
         line = f"The pass goes {self.pass_direction}, to seat {(self.seat + step) % players}."
         if self.passed:
             line += f" You {'have chosen' if self.passing else 'passed'} {card_names(self.passed)}."

@@ -10,8 +10,20 @@ from hearts_agents.arena.round_robin import ladder
 from hearts_agents.loading import load
 from hearts_agents.play_out import Seating, play_out
 from hearts_agents.policies import from_policy
+from hearts_agents.search.advice import advise
 
-__all__ = ["Agent", "AgentError", "Seating", "evaluate", "from_policy", "ladder", "load", "play_out", "play_records"]
+__all__ = [
+    "Agent",
+    "AgentError",
+    "Seating",
+    "advise",
+    "evaluate",
+    "from_policy",
+    "ladder",
+    "load",
+    "play_out",
+    "play_records",
+]
 
 aliases.install()
 

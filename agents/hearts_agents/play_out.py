@@ -115,7 +115,7 @@ class Seating:
         self._skip_forced = switch("skip_forced", skip_forced)
         replaces = one_of("on_illegal", on_illegal, ("raise", "replace")) == "replace"
         self._replacements = np.random.default_rng(seed_for(seed, len(self.players))) if replaces else None
-        self._batched = [_takes_batches(player.agent) for player in self.players]
+        self._batched = [takes_batches(player.agent) for player in self.players]
         self._remembering = [index for index, player in enumerate(self.players) if remembers(player.agent)]
         self._seat_players: dict[tuple[int, int], Agent] = {}
 
@@ -274,7 +274,7 @@ def _is_compiled(per_seat: list[Player | None]) -> bool:
     return _is_newest(agent, "_finish_hands", "act", "act_batch", "_choose_cards")
 
 
-def _takes_batches(agent: Any) -> bool:
+def takes_batches(agent: Any) -> bool:
     """A subclass that overrides only `act` has to be asked through it, and so has an `act_batch` of another kind."""
     if remembers(agent) or isinstance(getattr(agent, "act_batch", None), OneByOne):
         return False

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from hearts_env.cards import RANK_NAMES, RANKS, SUIT_LETTERS, parse_cards
+from hearts_env.cards import card_text, parse_cards
 from hearts_env.deals import checked_scores
 from hearts_env.errors import HeartsError, brief, one_of, switch
 from hearts_env.records.record import Cards, HandRecord, Record
@@ -27,7 +27,7 @@ _HAND_KEYS = ("pass_direction", "deal", "passes", "plays", "points", "notes")
 
 
 def _text(cards: Cards) -> str:
-    return " ".join(RANK_NAMES[card % RANKS] + SUIT_LETTERS[card // RANKS] for card in cards)
+    return " ".join(map(card_text, cards))
 
 
 def to_json(record: Record) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def test_a_run_on_two_nodes_is_saved_on_sigterm_and_resumes(tiny_config, tiny_ru
                 lambda: (
                     (run / "metrics.jsonl").exists() and any(row["hands"] > hands + 100 for row in read_metrics(run))
                 )
-            )  # noqa: B023
+            )
             for launcher in launchers:
                 for process in [psutil.Process(launcher.pid), *(psutil.Process(launcher.pid).children() * everyone)]:
                     process.send_signal(signal.SIGTERM)

@@ -150,7 +150,8 @@ class Tally:
         if "win_rate" in means:
             wins, rank = means["win_rate"], means["mean_rank"]
             distribution = (self.ranks / self.ranks.sum()).tolist()
-            games = GameResult(wins.value, wins.interval, even_win_rate, rank.value, rank.interval, distribution)
+            places = max(1.0, rank.interval[0]), min(float(len(self.ranks)), rank.interval[1])
+            games = GameResult(wins.value, wins.rate_interval, even_win_rate, rank.value, places, distribution)
         return Result(
             opponent=name_of(match.opponent),
             deals=means["margin"].count,

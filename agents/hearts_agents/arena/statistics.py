@@ -35,10 +35,27 @@ class Mean:
     @property
     def half_width(self) -> float:
         """Of Student's 95% interval; infinite for a single sample."""
-        from scipy.special import stdtrit
-
-        return float(stdtrit(self.count - 1, 0.975)) * self.standard_error if self.count > 1 else math.inf
+        return self._quantile * self.standard_error if self.count > 1 else math.inf
 
     @property
     def interval(self) -> Interval:
         return self.value - self.half_width, self.value + self.half_width
+
+    @property
+    def rate_interval(self) -> Interval:
+        """For samples from 0 to 1: Wilson's interval, for as many coin tosses as would give this standard error."""
+        if self.count < 2:
+            return 0.0, 1.0
+        rate = min(1.0, max(0.0, self.value))
+        if self.standard_error == 0 and 0 < rate < 1:
+            return rate, rate
+        tosses = rate * (1 - rate) / self.standard_error**2 if 0 < rate < 1 else self.count
+        weight = self._quantile**2 / tosses
+        centre, reach = rate + weight / 2, math.sqrt(weight * rate * (1 - rate) + weight**2 / 4)
+        return max(0.0, (centre - reach) / (1 + weight)), min(1.0, (centre + reach) / (1 + weight))
+
+    @property
+    def _quantile(self) -> float:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(self.count - 1, 0.975))

@@ -56,7 +56,7 @@ class NetworkAgent(BatchedAgent):
         precision: str = "float32",
     ) -> None:
         super().__init__(seed, noise)
-        self._source, self.spec, self.rules = policy, policy.spec, rules
+        self.source, self.spec, self.rules = policy, policy.spec, rules
         self.temperature = real_number("temperature", temperature, 0, 100)
         self.blind, self.int8 = switch("blind", blind), uses_int8(precision)
         self._accepted = {rules}
@@ -64,35 +64,39 @@ class NetworkAgent(BatchedAgent):
     @property
     def policy(self) -> Any:
         """As a torch module. The agent follows what an optimiser does to it."""
-        self._source = self._source.as_module()
-        return self._source
+        self.source = self.source.as_module()
+        return self.source
 
     @policy.setter
     def policy(self, policy: Playable) -> None:
-        self._source, self.spec = policy, policy.spec
+        self.source, self.spec = policy, policy.spec
 
     def check_rules(self, rules: Rules) -> None:
         """Refuse another player count, and warn once about other rules of play."""
-        if rules in self._accepted:
-            return
+        if rules not in self._accepted:
+            warning = self.rules_warning(rules)
+            self._accepted.add(rules)
+            if warning:
+                warnings.warn(warning, stacklevel=2)
+
+    def rules_warning(self, rules: Rules) -> str | None:
         if rules.players != self.rules.players:
             raise HeartsError(
                 f"This network was trained for {self.rules.players} players and cannot play with {rules.players}. "
                 f"Train one with: hearts train --rules {rules.describe()}"
             )
-        self._accepted.add(rules)
         trained = self.rules.to_dict()
         changed = [
             name for name, value in rules.to_dict().items() if value != trained[name] and name not in _GAME_RULES
         ]
         if not set(rules.pass_cycle) <= set(self.rules.pass_cycle):
             changed.append("pass_cycle")
-        if changed:
-            warnings.warn(
-                f"This network was trained for the rules {self.rules.describe()!r}; these differ in "
-                f"{', '.join(changed)}. It will play legal cards, but less well. `hearts train --init` adapts it.",
-                stacklevel=2,
-            )
+        if not changed:
+            return None
+        return (
+            f"This network was trained for the rules {self.rules.describe()!r}; these differ in "
+            f"{', '.join(changed)}. It will play legal cards, but less well. `hearts train --init` adapts it."
+        )
 
     def estimated_points(self, view: SeatView) -> float:
         """The network's own estimate of what this seat will score in the hand."""
@@ -107,11 +111,11 @@ class NetworkAgent(BatchedAgent):
         return self._evaluate(views)[0]
 
     def _head(self, name: str, views: ViewBatch) -> Floats:
-        return self._source.for_playing(self.int8).head(name, self._evaluate(views)[1])
+        return self.source.for_playing(self.int8).head(name, self._evaluate(views)[1])
 
     def _evaluate(self, views: ViewBatch) -> tuple[Floats, Floats]:
         self.check_rules(views.rules)
-        forward = self._source.for_playing(self.int8)
+        forward = self.source.for_playing(self.int8)
         return forward(forward.writer(views.with_scores([0] * views.rules.players) if self.blind else views))
 
     def _choose_cards(self, views: ViewBatch) -> Cards:

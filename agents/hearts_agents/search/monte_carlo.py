@@ -1,9 +1,11 @@
 """Monte Carlo search: draw the hidden cards, try each legal card, and play the hand out."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_agents.agent import BatchedAgent, Cards, on_turn
+from hearts_agents.agent import Agent, BatchedAgent, Cards, on_turn
 from hearts_agents.bots.expert import ExpertBot
 from hearts_agents.play_out import play_out
 from hearts_env.errors import whole_number
@@ -39,13 +41,20 @@ class SearchBot(BatchedAgent):
     def __init__(self, seed: int | None = None, noise: float = 0.0, samples: int = 800) -> None:
         super().__init__(seed, noise)
         self.samples = whole_number("samples", samples, 1, MAX_SAMPLES)
-        self._rollout_agent: BatchedAgent = ExpertBot()
+        self.rollout_agent: Agent = ExpertBot()
+
+    @classmethod
+    def around(cls, agent: Any) -> "SearchBot":
+        """A search in which `agent` plays the hands out."""
+        search = cls()
+        search.rollout_agent = agent
+        return search
 
     def expected_points(self, view: SeatView) -> dict[int, float]:
         """For each legal card, the seat's mean score in this hand over `samples` play-outs."""
         row, cards, totals = on_turn(view), np.array(view.legal, np.int64), np.zeros(len(view.legal))
         for start in range(0, self.samples, _WORLDS_AT_ONCE):
-            finished = self._outcomes(row, cards, min(_WORLDS_AT_ONCE, self.samples - start))
+            finished = self.play_outs(row, cards[:, None], min(_WORLDS_AT_ONCE, self.samples - start))
             totals += finished.hand_points[:, view.seat].reshape(-1, len(cards)).sum(0)
         return dict(zip(view.legal, (totals / self.samples).tolist(), strict=True))
 
@@ -57,7 +66,7 @@ class SearchBot(BatchedAgent):
         values, seat, in_a_game = np.empty((0, len(cards))), view.seat.item(), bool(view.scores.any())
         while len(cards) > 1 and len(values) < self.samples:
             samples = min(self._round_size(len(values)), self.samples - len(values), _WORLDS_AT_ONCE)
-            latest = values_of(self._outcomes(view, cards, samples), seat, in_a_game)
+            latest = values_of(self.play_outs(view, cards[:, None], samples), seat, in_a_game)
             values = np.concatenate([values, latest.reshape(samples, -1) + head_start])
             # All cards meet the same deals, so their differences are far less noisy than their values.
             behind = values[:, [values.mean(0).argmax()]] - values
@@ -77,14 +86,15 @@ class SearchBot(BatchedAgent):
     def _worlds(self, view: ViewBatch, samples: int) -> GameBatch:
         return GameBatch.sample(view, samples, self._stream)
 
-    def _outcomes(self, view: ViewBatch, cards: Cards, samples: int) -> GameBatch:
-        """The finished hand after each card in each of `samples` fresh worlds."""
+    def play_outs(self, view: ViewBatch, choices: Cards, samples: int) -> GameBatch:
+        """The finished hand in each of `samples` fresh worlds after each row of `choices`: a card, or the rest of a pass."""
         worlds, seat = self._worlds(view, samples), view.seat.item()
         if view.passing and seat:
             # The sampler's random passes are unlike any player's, so the seats before ours choose theirs again.
             worlds.take_back_passes()
-            play_out(worlds, [self._rollout_agent] * seat + [None] * (view.rules.players - seat))
-        branches = worlds[np.arange(samples).repeat(len(cards))]
-        branches.play(np.tile(cards, samples))
-        play_out(branches, self._rollout_agent)
+            play_out(worlds, [self.rollout_agent] * seat + [None] * (view.rules.players - seat))
+        branches = worlds[np.arange(samples).repeat(len(choices))]
+        for cards in choices.T:
+            branches.play(np.tile(cards, samples))
+        play_out(branches, self.rollout_agent)
         return branches

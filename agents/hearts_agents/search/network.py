@@ -49,10 +49,19 @@ class NetworkSearch(SearchBot):
         super().__init__(seed, noise, samples)
         self.caution = real_number("caution", caution, 0, 100)
         self.first_trick = whole_number("first_trick", first_trick, 1, rules.hand_size)
-        self.network = NetworkAgent(policy, rules)
-        self._rollout_agent = player = copy.copy(self.network)  # shallow, so that the two warn of other rules once
-        player.skips_trivial, player.int8 = True, uses_int8(precision)
         self._pass_odds: dict[Rules, NDArray[np.float64]] = {}
+        self._play_with(NetworkAgent(policy, rules), precision)
+
+    @classmethod
+    def around(cls, agent: NetworkAgent) -> "NetworkSearch":
+        search = cls(agent.source, agent.rules)
+        search._play_with(agent, "auto")
+        return search
+
+    def _play_with(self, network: NetworkAgent, precision: str) -> None:
+        self.network = network
+        self.rollout_agent = player = copy.copy(network)  # shallow, so that the two warn of other rules once
+        player.skips_trivial, player.int8 = True, uses_int8(precision)
 
     def _choose_cards(self, views: ViewBatch) -> Cards:
         cards = self.network.act_batch(views)

@@ -21,6 +21,7 @@ _COMMANDS = {
     "replay": "records",
     "convert": "records",
     "review": "records",
+    "advise": "advice",
     "play": "tools",
     "export": "tools",
     "bench": "tools",

@@ -40,7 +40,7 @@ def _split_values(text: str) -> list[str]:
     return [value.strip() for value in values if value.strip()]
 
 
-@click.command(cls=taking_many("--vary", lambda word: "=" in word))
+@click.command(cls=taking_many("--vary", belongs=lambda word: "=" in word))
 @click.argument("config_file", metavar="[CONFIG.toml]", required=False, type=FILE)
 @click.option(
     "--vary", multiple=True, metavar="KEY=A,B...", help="A config key and the values to try; may be repeated."

@@ -43,15 +43,20 @@ class _AgentName(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 AGENT = _AgentName()
 
 
-def taking_many(flag: str, belongs: Callable[[str], bool] = lambda word: True) -> type[click.Command]:
+def taking_many(*flags: str, belongs: Callable[[str], bool] = lambda word: True) -> type[click.Command]:
     """A command that reads `--vs a b` as `--vs a --vs b`; click has no option with a varying number of values."""
 
     class Command(click.Command):
         def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
             expanded: list[str] = []
             for word in args:
-                after_value = expanded[-2:-1] == [flag] or (expanded and expanded[-1].startswith(f"{flag}="))
-                expanded += [flag, word] if after_value and not word.startswith("-") and belongs(word) else [word]
+                latest = (
+                    expanded[-2]
+                    if expanded[-2:-1] and expanded[-2] in flags
+                    else "".join(expanded[-1:]).partition("=")[0]
+                )
+                more = latest in flags and expanded[-1] not in flags and not word.startswith("-") and belongs(word)
+                expanded += [latest, word] if more else [word]
             return super().parse_args(ctx, expanded)
 
     return Command

@@ -103,14 +103,14 @@ def convert_command(
 
 @click.command()
 @click.argument("file", type=FILE)
-@click.option("--agent", default="champion", type=AGENT, help="The reviewer.")
+@click.option("--agent", type=AGENT, help="The reviewer.  [default: champion; expert with 3 or 5 players]")
 @click.option("--record", "number", default=1, type=click.IntRange(1), help="Which record, counting from 1.")
 @click.option("--out", type=FILE, help="The page to write.  [default: FILE, ending in .review.html]")
-@click.option("--samples", default=300, help="Play-outs behind each card's expected points.")
+@click.option("--samples", type=int, help="Deals in which each choice is played out.  [default: 200]")
 @_history_rules
 @force_option
 def review_command(
-    file: Path, agent: str, number: int, out: Path | None, samples: int, rules: str, force: bool
+    file: Path, agent: str | None, number: int, out: Path | None, samples: int | None, rules: str, force: bool
 ) -> None:
     """Write a page that steps through a record, with an agent's opinion of every decision."""
     from hearts_agents.web.review import review_page
@@ -119,5 +119,8 @@ def review_command(
     out = out or file.with_suffix(".review.html")
     check_outputs((out, REVIEW_PAGE), force=force, inputs=[file])
     (record,) = _read(file, rules, number)
-    write_atomically(out, review_page(record, agent, samples))
+    with progress_bar() as progress:
+        task = progress.add_task("Reviewing", total=1.0, note="")
+        page = review_page(record, agent, samples, on_progress=lambda done: progress.update(task, completed=done))
+    write_atomically(out, page)
     click.echo(f"Wrote {out}. Open it in a browser.")

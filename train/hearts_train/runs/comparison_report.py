@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from hearts_agents.arena.reports.plots import label, save_figure
@@ -84,15 +83,12 @@ class ComparisonFigures:
 
 
 def comparison_sections(comparison: ComparisonFigures) -> list[Section]:
-    def shown(value: float, interval: Interval) -> str:
-        return within(value, interval) if np.isfinite(interval[1]) else f"{value:+.2f}"
-
     sections = [
         Section(
             f"Against {comparison.opponent_version}: {comparison.deals:,} deals, {comparison.rules} rules",
             ["group", "seeds", "margin", "each run"],
             [
-                [g.name, str(g.seeds), shown(g.margin, g.margin_ci), " ".join(f"{run.margin:+.2f}" for run in g.runs)]
+                [g.name, str(g.seeds), within(g.margin, g.margin_ci), " ".join(f"{run.margin:+.2f}" for run in g.runs)]
                 for g in comparison.groups
             ],
             comparison.note,
@@ -100,7 +96,7 @@ def comparison_sections(comparison: ComparisonFigures) -> list[Section]:
         Section(
             "Differences",
             ["first", "second", "first less second", "verdict"],
-            [[d.first, d.second, shown(d.difference, d.difference_ci), d.verdict] for d in comparison.differences],
+            [[d.first, d.second, within(d.difference, d.difference_ci), d.verdict] for d in comparison.differences],
             "If no setting matters, there is a 5% chance that any of these is called clear.",
         ),
     ]

@@ -5,7 +5,7 @@ import csv
 import io
 from typing import Any
 
-from hearts_agents.arena.reports.sections import evaluation_sections
+from hearts_agents.arena.reports.sections import evaluation_sections, findings
 from hearts_agents.arena.results import EvaluationFigures
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -50,5 +50,5 @@ def as_html(evaluation: EvaluationFigures) -> str:
         title: base64.b64encode(png_of(figure)).decode() for title, figure in evaluation_figures(evaluation).items()
     }
     return templates.get_template("report.html").render(
-        evaluation=evaluation, sections=evaluation_sections(evaluation), plots=plots
+        evaluation=evaluation, sections=evaluation_sections(evaluation), plots=plots, findings=findings(evaluation)
     )

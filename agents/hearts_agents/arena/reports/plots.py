@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -49,9 +50,37 @@ def evaluation_figures(evaluation: EvaluationFigures) -> dict[str, Figure]:
     results, figures = evaluation.results, {}
     names, rows = [result.opponent for result in results], np.arange(len(results))
 
-    title = "Margin in points per hand, with 95% intervals"
-    figures[title], axes = _rows(title, names)
-    axes.barh(rows, [r.margin for r in results], 0.6, xerr=_errors([r.margin_ci for r in results]), capsize=3)
+    title, agent = "Margin in points per hand, with 95% intervals", label(evaluation.agent)
+    paired = [r.comparison for r in results if r.comparison]
+    series: list[tuple[str, Sequence[Any]]] = [
+        (agent, results),
+        *([(label(paired[0].agent), paired)] if paired else []),
+    ]
+    figures[title], axes = _rows(title, names, 2 * len(series) - 1)
+    for place, (name, figured) in enumerate(series):
+        height, errors = 0.7 / len(series), _errors([r.margin_ci for r in figured])
+        axes.barh(
+            rows + height * (place + 0.5) - 0.35,
+            [r.margin for r in figured],
+            height,
+            xerr=errors,
+            capsize=3,
+            label=name,
+        )
+    axes.set(ylabel="opponent")
+    figures[title].legend(loc="outside lower center", ncols=2)
+    if paired:
+        title = f"Margin of {agent} less that of {series[1][0]}"
+        figures[title], axes = _rows(title, names)
+        axes.barh(
+            rows,
+            [c.difference for c in paired],
+            0.6,
+            xerr=_errors([c.difference_ci for c in paired]),
+            capsize=3,
+            color="C2",
+        )
+        axes.set(ylabel="opponent")
 
     directions = list(results[0].by_pass_direction)
     title = "Margin by pass direction"
@@ -66,7 +95,7 @@ def evaluation_figures(evaluation: EvaluationFigures) -> dict[str, Figure]:
     figures[title].legend(loc="outside right upper")
 
     if results[0].games:
-        title = "Finishing places in whole games"
+        title = f"Finishing places of {agent} in whole games"
         figures[title], axes = _rows(title, names)
         shares = np.array([r.games.rank_distribution for r in results if r.games])
         for place, share in enumerate(shares.T):

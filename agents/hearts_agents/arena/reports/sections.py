@@ -1,9 +1,12 @@
 """Results laid out as sections of text in columns, for the terminal and the HTML report alike."""
 
+import math
 from dataclasses import dataclass
 
 from hearts_agents.arena.results import EvaluationFigures, LadderFigures
 from hearts_agents.arena.statistics import Interval
+
+_FEW_DEALS = 30
 
 
 @dataclass(frozen=True)
@@ -14,8 +17,52 @@ class Section:
     note: str = ""
 
 
-def within(value: float, interval: Interval, form: str = "+.2f") -> str:
-    return f"{value:{form}} ± {interval[1] - value:{form.lstrip('+')}}"
+def within(value: float, interval: Interval) -> str:
+    return f"{value:+.2f} ± {interval[1] - value:.2f}" if math.isfinite(interval[1]) else f"{value:+.2f}"
+
+
+def _between(value: float, interval: Interval, form: str) -> str:
+    return f"{value:{form}} ({interval[0]:{form}} to {interval[1]:{form}})"
+
+
+def _few_deals(deals: int) -> str:
+    if deals == 1:
+        return " One deal is too few for an interval."
+    return f" {deals} deals are too few to trust even the interval; play some hundreds." if deals < _FEW_DEALS else ""
+
+
+def _lead(first: str, second: str, value: float, interval: Interval) -> str:
+    size = f"{abs(value):.2f} points a hand"
+    if not math.isfinite(interval[1]):
+        return f"{first} was {size} {'ahead of' if value >= 0 else 'behind'} {second}."
+    if interval[0] <= 0 <= interval[1]:
+        return f"No clear difference was found between {first} and {second}: the margin is {within(value, interval)} points a hand."
+    return f"{first} is {'stronger' if value > 0 else 'weaker'} than {second}, by {size} (± {interval[1] - value:.2f})."
+
+
+def findings(evaluation: EvaluationFigures) -> list[str]:
+    """A sentence for each opponent, and one for each comparison."""
+    sentences = []
+    for result in evaluation.results:
+        sentences.append(
+            _lead(evaluation.agent, result.opponent, result.margin, result.margin_ci) + _few_deals(result.deals)
+        )
+        if paired := result.comparison:
+            lead = _lead(evaluation.agent, paired.agent, paired.difference, paired.difference_ci)
+            sentences.append(f"Both against {result.opponent}: {lead}")
+    return sentences
+
+
+def _lineup_in_words(evaluation: EvaluationFigures) -> str:
+    if evaluation.lineup == "all":
+        seats = f"In the lineup all, {evaluation.agent} holds every possible share of the seats in turn"
+    else:
+        ours, theirs = evaluation.lineup.split("v")
+        seats = (
+            f"In the lineup {evaluation.lineup}, {evaluation.agent} holds {ours} of the seats and the opponent {theirs}"
+        )
+    deal = "A deal is a whole game's sequence of deals. It is" if evaluation.episode == "game" else "Each deal is"
+    return f"{seats}; every seat plays for itself. {deal} replayed in every such seating, so both get the same cards."
 
 
 def versions_note(names: list[tuple[str, str]]) -> str:
@@ -26,52 +73,61 @@ def versions_note(names: list[tuple[str, str]]) -> str:
 
 def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
     """The margins first, then the details."""
-    results = evaluation.results
+    results, agent = evaluation.results, evaluation.agent
+    rival = results[0].opponent if len(results) == 1 else "the opponent"
+    other = next((r.comparison.agent for r in results if r.comparison), "")
     directions = list(dict.fromkeys(name for result in results for name in result.by_pass_direction))
+    versions = [(agent, evaluation.agent_version), *((r.opponent, r.opponent_version) for r in results)]
+    versions += [(c.agent, c.agent_version) for r in results if (c := r.comparison)]
     sections = [
         Section(
-            f"{evaluation.agent}: {evaluation.lineup}, {evaluation.rules} rules, seed {evaluation.seed}",
-            ["opponent", "deals", "points", "their points", "margin"],
+            f"{agent}: {evaluation.lineup}, {evaluation.rules} rules, seed {evaluation.seed}",
+            ["opponent", "deals", "margin", f"points of {agent}", f"points of {rival}"],
             [
                 [
                     r.opponent,
                     f"{r.deals:,}",
+                    within(r.margin, r.margin_ci),
                     f"{r.points:.2f}",
                     f"{r.opponent_points:.2f}",
-                    within(r.margin, r.margin_ci),
                 ]
                 for r in results
             ],
-            "Margin: their points per hand minus ours, ± its 95% interval. Higher is better."
-            + versions_note(
-                [(evaluation.agent, evaluation.agent_version)]
-                + [(r.opponent, r.opponent_version) for r in results]
-                + [(c.agent, c.agent_version) for r in results if (c := r.comparison)]
-            ),
+            f"Points are per seat and hand, and fewer are better. The margin is those of {rival} less those of {agent}, "
+            f"so above 0 {agent} is ahead; ± gives its 95% interval.{_few_deals(min(r.deals for r in results))} "
+            f"{_lineup_in_words(evaluation)}{versions_note(versions)}",
         ),
         Section(
-            "Paired comparison on the same deals",
-            ["opponent", "other agent", "its margin", "our lead"],
-            [
-                [r.opponent, c.agent, within(c.margin, c.margin_ci), within(c.difference, c.difference_ci)]
-                for r in results
-                if (c := r.comparison)
-            ],
-        ),
-        Section(
-            "Whole games",
-            ["opponent", "win rate", "if even", "mean rank", "places, first to last"],
+            f"{agent} and {other} on the same deals",
+            ["opponent", "difference", f"margin of {agent}", f"margin of {other}"],
             [
                 [
                     r.opponent,
-                    within(g.win_rate, g.win_rate_ci, ".1%"),
+                    within(c.difference, c.difference_ci),
+                    within(r.margin, r.margin_ci),
+                    within(c.margin, c.margin_ci),
+                ]
+                for r in results
+                if (c := r.comparison)
+            ],
+            f"The difference is the margin of {agent} less that of {other}. The same deals take luck out of it.",
+        ),
+        Section(
+            "Whole games",
+            ["opponent", f"won by {agent}", "expected of equals", "mean place", "places, first to last"],
+            [
+                [
+                    r.opponent,
+                    _between(g.win_rate, g.win_rate_ci, ".1%"),
                     f"{g.even_win_rate:.0%}",
-                    within(g.mean_rank, g.mean_rank_ci, ".2f"),
+                    _between(g.mean_rank, g.mean_rank_ci, ".2f"),
                     " ".join(f"{share:.0%}" for share in g.rank_distribution),
                 ]
                 for r in results
                 if (g := r.games)
             ],
+            f"A game is won if one of the seats of {agent} ends lowest, and ties are split. Two equally strong agents "
+            f"would win in proportion to their seats. Places are those of the seats of {agent}; brackets hold 95% intervals.",
         ),
         Section(
             "Margin by pass direction",
@@ -81,15 +137,18 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
                 + [within(s.margin, s.margin_ci) if (s := r.by_pass_direction.get(name)) else "" for name in directions]
                 for r in results
             ],
+            "The same margin, over only the hands that pass that way. In a hold hand nobody passes.",
         ),
         Section(
-            "Behaviour, per seat and 100 hands: ours / theirs",
+            f"Behaviour, per seat and 100 hands: {agent} / {rival}",
             ["opponent", "moons shot", "moons conceded", "Q♠ taken", "avoidable Q♠"],
             [
                 [r.opponent]
                 + [f"{100 * rate:.1f} / {100 * r.opponent_behaviour[name]:.1f}" for name, rate in r.behaviour.items()]
                 for r in results
             ],
+            "A seat shoots the moon by taking every heart and Q♠, and the others then concede it. Q♠ was avoidable if "
+            "its taker could have ducked her or played another card, and did not shoot the moon.",
         ),
         Section(
             "Illegal cards, replaced by random legal ones",
@@ -120,7 +179,7 @@ def ladder_sections(ladder: LadderFigures) -> list[Section]:
                 [f"{number}. {r.agent}", "" if r.hands is None else f"{r.hands:,}", within(r.rating, r.rating_ci)]
                 for number, r in zip(numbers, ladder.ratings, strict=True)
             ],
-            f"In points per hand, with {ladder.anchor} at 0, ± the 95% interval."
+            f"In points per hand, with {ladder.anchor} at 0, ± the 95% interval.{_few_deals(ladder.deals)}"
             + versions_note([(r.agent, r.agent_version) for r in ladder.ratings]),
         ),
         Section(
@@ -131,6 +190,6 @@ def ladder_sections(ladder: LadderFigures) -> list[Section]:
                 + ["" if other == number else f"{margin:+.2f}" for other, margin in zip(numbers, row, strict=True)]
                 for number, row in zip(numbers, ladder.margins, strict=True)
             ],
-            f"The widest 95% interval is ± {max(map(max, ladder.margin_half_widths)):.2f}.",
+            f"The widest 95% interval is ± {max(map(max, ladder.margin_half_widths)):.2f}." if ladder.deals > 1 else "",
         ),
     ]

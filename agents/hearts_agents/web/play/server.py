@@ -1,12 +1,12 @@
 """The table's web server. It listens on loopback and answers only its own page."""
 
 import contextlib
-import functools
 import logging
 import mimetypes
 import socket
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import filelock
 import flask
@@ -16,19 +16,30 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from hearts_agents.web import SHARED_ASSETS
+from hearts_agents.web.play.advice import advice_for
+from hearts_agents.web.play.reviews import Reviews
 from hearts_agents.web.play.room import Room, StaleError
 from hearts_agents.web.play.storage import Storage
 from hearts_agents.web.play.table_game import PERSON
-from hearts_agents.web.review import review_page
 from hearts_env.errors import HeartsError
 from hearts_env.records.json_form import parse_json
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8326
+_PAGES = "/", "/advise"  # which a link elsewhere may lead to
 _MAX_REQUEST_BYTES = 64 * 1024
 _NO_FRAMES = "frame-ancestors 'none'; base-uri 'none'; img-src data:"
 _TABLE_POLICY = f"default-src 'self'; {_NO_FRAMES}"
 _REVIEW_POLICY = f"default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; {_NO_FRAMES}"
+
+
+def _request() -> dict[str, Any]:
+    if not flask.request.is_json:  # a form on another site cannot send this type
+        flask.abort(415)
+    request = parse_json(flask.request.get_data(as_text=True))
+    if not isinstance(request, dict):
+        raise HeartsError("A request must be a JSON object.")
+    return request
 
 
 def table_app(room: Room) -> flask.Flask:
@@ -43,7 +54,7 @@ def table_app(room: Room) -> flask.Flask:
         # Reading `host` refuses a foreign one, which is how a DNS-rebinding page would get in.
         own_origin, headers = f"http://{flask.request.host}", flask.request.headers
         from_elsewhere = (
-            headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none") and flask.request.path != "/"
+            headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none") and flask.request.path not in _PAGES
         )
         if headers.get("Origin", own_origin) != own_origin or from_elsewhere:
             flask.abort(403, "Only the table's own page may ask this.")
@@ -66,7 +77,7 @@ def table_app(room: Room) -> flask.Flask:
     def page() -> ResponseReturnValue:
         return app.send_static_file("index.html")
 
-    @app.get("/shared/<any('cards.js', 'cards.css'):name>")
+    @app.get("/shared/<any('cards.js', 'cards.css', 'options.js', 'options.css'):name>")
     def shared(name: str) -> ResponseReturnValue:
         return flask.send_from_directory(SHARED_ASSETS, name)
 
@@ -76,12 +87,20 @@ def table_app(room: Room) -> flask.Flask:
 
     @app.post("/api/<any(play, watch):mode>/<action>")
     def act(mode: str, action: str) -> ResponseReturnValue:
-        if not flask.request.is_json:  # a form on another site cannot send this type
-            flask.abort(415)
-        request = parse_json(flask.request.get_data(as_text=True))
-        if not isinstance(request, dict):
-            raise HeartsError("A request must be a JSON object.")
-        return room.act(mode, action, request)
+        return room.act(mode, action, _request())
+
+    @app.post("/api/dismiss")
+    def dismiss() -> ResponseReturnValue:
+        room.dismiss(_request().get("notice"))
+        return {}
+
+    @app.get("/advise")
+    def advice_page() -> ResponseReturnValue:
+        return app.send_static_file("advise.html")
+
+    @app.post("/api/advise")
+    def advise() -> ResponseReturnValue:
+        return advice_for(_request(), room.choices)
 
     @app.get("/api/hint")
     def hint() -> ResponseReturnValue:
@@ -91,14 +110,25 @@ def table_app(room: Room) -> flask.Flask:
     def history() -> ResponseReturnValue:
         return room.storage.history()
 
-    @functools.lru_cache(maxsize=8)
-    def reviewed(name: str, agent: str) -> str:
-        return review_page(room.storage.finished(name), agent)
+    reviews = Reviews(room.storage)
+
+    @app.get("/reviewing/<name>")
+    def reviewing(name: str) -> ResponseReturnValue:
+        return app.send_static_file("reviewing.html")
+
+    @app.get("/api/review/<name>")
+    def review_progress(name: str) -> ResponseReturnValue:
+        started = reviews.of(name, agent := room.preferences.agents[PERSON])
+        return {
+            "progress": started.progress,
+            "done": started.page.done() and bool(started.page.result()),
+            "agent": agent,
+        }
 
     @app.get("/review/<name>")
     def review(name: str) -> ResponseReturnValue:
-        reviewer = room.preferences.agents[PERSON].removesuffix("+search")  # searching a whole game would take minutes
-        return reviewed(name, reviewer), {"Content-Security-Policy": _REVIEW_POLICY}
+        page = reviews.of(name, room.preferences.agents[PERSON]).page.result()
+        return page, {"Content-Security-Policy": _REVIEW_POLICY}
 
     return app
 

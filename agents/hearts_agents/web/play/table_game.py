@@ -16,6 +16,7 @@ from hearts_env.rules import PASS_SIZE, Rules
 
 PERSON = 0
 PERSONS_NAME = "you"
+SEAT_NAMES = "You", "West", "North", "East"
 
 
 class TableGame:
@@ -25,6 +26,7 @@ class TableGame:
         self.name = name or f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.game = Game(rules, self.seed)
         self.earlier_hands: list[Game] = []
+        self.played_by: tuple[tuple[str, ...], ...] = ((),) * rules.players  # the agents that have moved in each seat
 
     @classmethod
     def of_record(cls, record: Record, watching: bool, seed: int, name: str) -> "TableGame":
@@ -38,7 +40,9 @@ class TableGame:
         return copied
 
     def record(self, agents: Sequence[str]) -> Record:
-        players = [*agents] if self.watching else [PERSONS_NAME, *agents[1:]]
+        """A seat is named after those who played it; `agents` name the seats that have not moved yet."""
+        players = [", then ".join(names) or agent for names, agent in zip(self.played_by, agents, strict=True)]
+        players[PERSON] = players[PERSON] if self.watching else PERSONS_NAME
         return Record.of([*self.earlier_hands, self.game], players, "game")
 
     @property
@@ -68,12 +72,12 @@ class TableGame:
         """The agent on turn makes its whole pass, or plays one card."""
         if self.persons_turn or self.game.hand_over:
             raise HeartsError("No agent is on turn.")
-        self._choose(agent, name)
-
-    def hint(self, agent: Agent, name: str) -> list[int]:
-        if not self.persons_turn:
-            raise HeartsError("Hints are for your turn.")
-        return self.copy()._choose(agent, name)
+        turn = self.game.turn
+        for _ in range(self._cards_wanted()):
+            self.game.play(checked_choice(agent, self.game.view(), name))
+        self.played_by = tuple(
+            (*names, name) if seat == turn and name not in names else names for seat, names in enumerate(self.played_by)
+        )
 
     def next_hand(self) -> None:
         finished = self.game.clone()
@@ -96,10 +100,3 @@ class TableGame:
     def _cards_wanted(self) -> int:
         view = self.game.view()
         return PASS_SIZE - len(view.passed) if view.passing else 1
-
-    def _choose(self, agent: Agent, name: str) -> list[int]:
-        cards = []
-        for _ in range(self._cards_wanted()):
-            cards.append(checked_choice(agent, self.game.view(), name))
-            self.game.play(cards[-1])
-        return cards

@@ -1,48 +1,55 @@
 """What an agent thinks of each decision in a record."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from hearts_agents.agent import Agent, BatchedAgent, checked_choice, remembers, seat_player, tell_hand_ended
-from hearts_agents.loading import AgentLike, make_agent, name_of
-from hearts_agents.search.monte_carlo import SearchBot
+from hearts_agents.loading import AgentLike
+from hearts_agents.search.advice import Adviser, Choice
+from hearts_agents.search.verdicts import difference, moon_reward, option_of, verdict
 from hearts_env.game import Game
-from hearts_env.records import HandRecord, Record
+from hearts_env.records import Record
 from hearts_env.rendering.text import shown_trick
-from hearts_env.view import SeatView
+from hearts_env.rules import PASS_SIZE
 
 
-def analyse(record: Record, agent: AgentLike, samples: int) -> dict[str, Any]:
-    """The review page's data. The reviewer judges each decision from that seat's view alone."""
-    loaded, name, judge = make_agent(agent, 0), name_of(agent), SearchBot(0, samples=samples)
-    reviewers = [seat_player(loaded, name) for _ in record.players]
-    hands: list[list[dict[str, Any]]] = [[]]
+def analyse(
+    record: Record,
+    agent: AgentLike,
+    samples: int | None,
+    names: Sequence[str] | None = None,
+    on_progress: Callable[[float], None] | None = None,
+) -> dict[str, Any]:
+    """The review page's data. The reviewer judges each decision from that seat's view alone, and a pass is one."""
+    adviser, total, done = Adviser(agent, samples), sum(len(hand.moves) for hand in record.hands), 0
+    names = list(names or (f"{name} (seat {seat})" for seat, name in enumerate(record.players)))
+    hands: list[dict[str, Any]] = [{"direction": hand.pass_direction, "steps": []} for hand in record.hands]
     for game, card in record.steps():
-        step = _position(game)
-        hands[-1].append(step)
+        steps, view = hands[game.hand_number]["steps"], game.view()
         if card is None:
-            hands.append([])
-            for seat, reviewer in enumerate(reviewers) if remembers(loaded) and game.hand_over else ():
-                tell_hand_ended(reviewer, game.view(seat), name)
-        else:
-            hand, reviewer = record.hands[game.hand_number], reviewers[game.turn]
-            step["decision"] = _decision(game.view(), card, hand, reviewer, name, judge)
+            steps.append(_position(game) | {"ending": _ending(game, names)})
+            continue
+        played = record.hands[game.hand_number].passes[view.seat] if view.passing else (card,)
+        if not view.passing or (not view.passed and len(played) == PASS_SIZE):
+            steps.append(_position(game) | {"decision": _decision(game, played, adviser)})
+        if on_progress:
+            on_progress((done := done + 1) / total)
     return {
-        "agent": name,
-        "samples": samples,
+        "agent": adviser.version,
+        "samples": adviser.samples,
         "rules": record.rules.describe(),
+        "warning": adviser.warning(record.rules),
         "players": record.players,
-        "hands": [
-            {"direction": hand.pass_direction, "steps": steps}
-            for hand, steps in zip(record.hands, hands[:-1], strict=True)
-        ],
+        "names": names,
+        "hands": hands,
     }
 
 
 def _position(game: Game) -> dict[str, Any]:
-    view = game.view()
+    view, views = game.view(), [game.view(seat) for seat in range(game.rules.players)]
     return {
         "hands": game.hands,
-        "passed": [game.view(seat).passed if view.passing else () for seat in range(game.rules.players)],
+        "passed": [own.passed if view.passing else () for own in views],
+        "received": [own.received for own in views],
         "trick": shown_trick(view),
         "trick_is_over": not view.trick,
         "trick_number": len(view.plays) // game.rules.players + 1,
@@ -51,26 +58,33 @@ def _position(game: Game) -> dict[str, Any]:
     }
 
 
-def _decision(
-    view: SeatView, played: int, hand: HandRecord, reviewer: Agent, name: str, judge: SearchBot
-) -> dict[str, Any]:
-    if isinstance(reviewer, BatchedAgent):
-        shares = reviewer.probabilities(view)
-    else:
-        shares = {checked_choice(reviewer, view, name): 1.0}
-    best, points = max(shares, key=shares.__getitem__), judge.expected_points(view)
-    # The order within a pass means nothing, so a card that is passed later is no disagreement.
-    agrees = best == played or (view.passing and best in hand.passes[view.seat])
-    own_estimate = getattr(reviewer, "estimated_points", None)
-    return {
-        "seat": view.seat,
-        "passing": view.passing,
-        "played": played,
-        "best": best,
-        "cost": None if agrees else round(points[played] - points[best], 2),
-        "estimate": round(own_estimate(view), 1) if own_estimate else None,
-        "options": [
-            {"card": card, "probability": round(shares.get(card, 0.0), 4), "points": round(points[card], 2)}
-            for card in view.legal
-        ],
+def _ending(game: Game, names: Sequence[str]) -> str:
+    if not game.hand_over:
+        return "The record stops here."
+    points = "Points: " + ", ".join(f"{name} {points}" for name, points in zip(names, game.hand_points, strict=True))
+    if game.moon_shooter is None:
+        return f"{points}."
+    return (
+        f"{names[game.moon_shooter]} shot the moon. Taking points was right, because whoever takes them all "
+        f"{moon_reward(game.rules)}. {points}."
+    )
+
+
+def _decision(game: Game, played: Choice, adviser: Adviser) -> dict[str, Any]:
+    view = game.view()
+    decision = {"seat": view.seat, "passing": view.passing, "legal": view.legal, "played": sorted(played)}
+    if len(view.legal) == 1:
+        return decision | {"verdict": "There was no choice.", "options": [], "mistake": None}
+    advice = adviser.advise(view, played if view.passing else ())
+    option = option_of(advice, played)
+    wrong, right = difference(option, advice.best)
+    rows = [
+        row | {"cards": tried.cards, "played": tried is option}
+        for tried, row in zip(advice.options, advice.to_dict()["options"], strict=True)
+    ]
+    return decision | {
+        "verdict": verdict(advice, played, game.rules),
+        "options": rows,
+        "game_at_stake": advice.game_at_stake,
+        "mistake": {"cost": option.cost, "wrong": wrong, "right": right} if option.is_mistake else None,
     }

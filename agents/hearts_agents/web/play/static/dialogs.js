@@ -21,7 +21,7 @@ function scoresTitle({ game_over, hand_over, hand_number, winners }) {
   return isYou(winners[0]) ? "You win!" : `${names} wins!`;
 }
 
-function showScores(state) {
+function showScores(state, paused) {
   const moon = state.hand_over ? state.sheet.at(-1).moon : null;
   byId("scores-title").textContent = scoresTitle(state);
   byId("scores-news").textContent = moon === null ? "" : `☾ ${SEAT_NAMES[moon]} shot the moon!`;
@@ -34,8 +34,9 @@ function showScores(state) {
     ...rows,
     tableRow("td", ["Total", ...state.scores.map(String)], "total"),
   );
-  Object.assign(byId("review-game"), { hidden: !state.game_over || WATCHING, href: `/review/${state.game}` });
+  Object.assign(byId("review-game"), { hidden: !state.game_over || WATCHING, href: `/reviewing/${state.game}` });
   Object.assign(byId("scores-proceed"), { hidden: !state.hand_over, textContent: state.game_over ? "New game" : "Next hand" });
+  byId("scores-pause").hidden = !WATCHING || paused || !state.hand_over || state.game_over;
   openDialog("scores");
   rows.at(-1)?.scrollIntoView({ block: "center" });
   if (state.hand_over) byId("scores-proceed").focus();
@@ -59,6 +60,10 @@ function showPreferences({ preferences, choices }) {
   preferences.agents.forEach((agent, seat) => offer(`choose-agent-${seat}`, choices.agents, agent));
   byId("choose-rules").onchange = () => (byId("rules-note").textContent = RULES_NOTES[byId("choose-rules").value]);
   byId("choose-rules").onchange();
+  byId("agent-0-label").textContent = WATCHING ? "South" : "Hints";
+  byId("agents-note").textContent = WATCHING
+    ? "These agents are only for watching: your own opponents stay as they are."
+    : "The agent for hints also reviews your games.";
   openDialog("preferences");
 }
 
@@ -78,17 +83,23 @@ function startOf(name) {
   return new Date(Date.UTC(year, month - 1, day, hour, minute)).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
 }
 
-function showHistory({ games, wins, points_per_hand, moons, unreadable }) {
+function finishedGame({ name, place, tied, scores, players }) {
+  const link = Object.assign(element("a", "", "Review"), { href: `/reviewing/${encodeURIComponent(name)}`, target: "_blank" });
+  const result = element("b", "", `${tied ? "Tied for " : ""}${PLACES[place - 1]}`);
+  const seats = scores.map((score, seat) => {
+    const who = seat === 0 ? ["You"] : [`${SEAT_NAMES[seat] ?? ""} `, element("small", "", players[seat])];
+    return element("div", "", element("b", "", String(score)), element("span", "", ...who));
+  });
+  return element("li", "", element("div", "heading", result, element("span", "", startOf(name)), link), element("div", "seats", ...seats));
+}
+
+function showHistory({ games, wins, shared_wins, points_per_hand, moons, unreadable }) {
+  const ties = shared_wins ? ` and tied for first in ${shared_wins}` : "";
   byId("statistics").textContent = games.length
-    ? `You have won ${wins} of ${plural(games.length, "game")} (${Math.round((100 * wins) / games.length)}%), ` +
+    ? `You have won ${wins - shared_wins} of ${plural(games.length, "game")}${ties}, ` +
       `with ${points_per_hand.toFixed(1)} points a hand and ${plural(moons, "moon shot")}.`
     : "Finish a game and it will be kept here.";
-  const rows = games.map(({ name, place, scores, players }) => {
-    const link = Object.assign(element("a", "", "Review"), { href: `/review/${encodeURIComponent(name)}`, target: "_blank" });
-    const row = tableRow("td", [startOf(name), PLACES[place - 1], scores.join(" · "), link]);
-    return Object.assign(row, { title: players.join(", ") });
-  });
-  byId("games").replaceChildren(...(rows.length ? [tableRow("th", ["Started", "Place", "Scores", ""]), ...rows] : []));
+  byId("games").replaceChildren(...games.map(finishedGame));
   byId("unreadable").textContent = unreadable.join(" ");
   openDialog("history");
 }

@@ -66,8 +66,25 @@ function drawTrick(plays, { arriving = false, winner = null } = {}) {
   byId("trick").replaceChildren(...cards);
 }
 
+function drawNotices(notices, dismiss) {
+  const shown = [...byId("notices").children].map((item) => item.firstChild.textContent);
+  if (String(shown) === String(notices)) return; // a new button would lose a click that has begun
+  const items = notices.map((text) => {
+    const button = Object.assign(element("button", "", "Dismiss"), { onclick: () => dismiss(text) });
+    return element("li", "", element("span", "", text), button);
+  });
+  byId("notices").replaceChildren(...items);
+  byId("notices").hidden = !items.length;
+}
+
+function drawHint({ cards, text }) {
+  for (const node of handCards()) node.classList.toggle("hinted", cards.includes(Number(node.dataset.card)));
+  say(text);
+}
+
 function promptFor(state, chosen, paused) {
   if (state.game_over) return { text: "The game is over.", button: "New game" };
+  if (state.hand_over && WATCHING) return paused ? { text: "Paused.", button: "Resume" } : { text: "The hand is over.", button: "Pause" };
   if (state.hand_over) return { text: "The hand is over.", button: "Next hand" };
   const doing = `${SEAT_NAMES[state.turn]} is ${state.passing ? "passing" : "playing"}…`;
   if (WATCHING) return paused ? { text: "Paused.", button: "Resume" } : { text: doing, button: "Pause" };
@@ -92,7 +109,6 @@ function drawTable(state, chosen, paused) {
   const { text, button, disabled } = promptFor(state, chosen, paused);
   say(text);
   Object.assign(byId("proceed"), { hidden: !button, textContent: button ?? "", disabled: Boolean(disabled) });
-  Object.assign(byId("notices"), { hidden: !state.notices.length, textContent: state.notices.join(" ") });
   byId("undo").disabled = byId("replay-hand").disabled = !state.can_undo;
   byId("hint").disabled = !state.your_turn;
   byId("open-last-trick").disabled = !state.last_trick;

@@ -4,45 +4,89 @@
 const API = WATCHING ? "/api/watch" : "/api/play";
 const PACES = { slow: 600, normal: 300, fast: 130, instant: 0 }; // milliseconds for a card to fly
 const RETRY_MS = 1500;
+const POLL_MS = 50;
+const SHEET_MS = 1500; // the least time to read a watched hand's scores, or to pause
+// What the person is told when a request of theirs does not happen.
+const REQUESTS = {
+  play: "Your move was not made",
+  preferences: "The preferences were not saved",
+  new_game: "No new game was started",
+  undo: "Nothing was undone",
+  replay_hand: "The hand was not replayed",
+};
 const HOLD_MS = { first: 450, repeat: 160 };
 
 let state = null;
 let sending = false;
-let paused = false;
+let paused = WATCHING && localStorage.getItem("paused") === "true";
 let scene = 0; // counts states shown, so that an overtaken animation or timer stops
+let hinted = null; // with the position that it is for
+let sheetShownFor = null;
 const chosen = new Set();
+const ownNotices = new Set();
 
 const pace = () => PACES[state.preferences.speed];
-const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-const redraw = () => drawTable(state, chosen, paused);
+const positionOf = ({ game, hand_number, plays_made, hands, trick, turn }) => JSON.stringify([game, hand_number, plays_made, hands, trick, turn]);
+const otherDialog = () => document.querySelector("dialog[open]:not(#scores)");
 
-async function ask(path, body) {
-  const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(path, options);
-  const answer = await response.json();
-  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
-  return answer;
+function redraw() {
+  drawTable(state, chosen, paused);
+  drawNotices([...state.notices, ...ownNotices], dismiss);
+  if (hinted?.position === positionOf(state)) drawHint(hinted);
 }
 
-async function refresh() {
+function dismiss(notice) {
+  if (!ownNotices.delete(notice)) ask("/api/dismiss", { notice }).catch(() => null);
+  state.notices = state.notices.filter((other) => other !== notice);
+  redraw();
+}
+
+function setPaused(value) {
+  paused = WATCHING && value;
+  if (WATCHING) localStorage.setItem("paused", paused);
+}
+
+async function latestState() {
   for (;;) {
     try {
-      return void show(await ask(API));
+      return await ask(API);
     } catch {
-      say("The server is not answering. Your game is saved: start `hearts play` again.", true);
+      say(NO_ANSWER, true);
       await sleep(RETRY_MS);
     }
   }
 }
 
+const refresh = async () => void show(await latestState());
+
+// Why a request that was made for `before` must not be made again for `now`, or null if it may.
+function reasonToDrop(action, before, now) {
+  if (action === "preferences") return null;
+  if (now.game !== before.game) return "another game had been started";
+  return action === "new_game" || positionOf(now) === positionOf(before) ? null : "the game had moved on in another tab";
+}
+
 async function send(action, details = {}) {
   if (sending) return;
   sending = true;
+  const before = state;
   try {
-    show(await ask(`${API}/${action}`, { revision: state.revision, ...details }), action);
-  } catch (error) {
-    if (error.status && error.status !== 409) say(error.message, true);
-    else await refresh(); // another tab moved first, or the server went away
+    for (let current = state; ; ) {
+      try {
+        const next = await ask(`${API}/${action}`, { revision: current.revision, ...details });
+        if (action in REQUESTS) ownNotices.clear();
+        return void show(next, action);
+      } catch (error) {
+        const refused = error.status && error.status !== 409;
+        if (!refused) current = await latestState(); // another tab moved first, or the server was restarted
+        // A card that was chosen while the server was away may be minutes old, so the person chooses again.
+        const away = !error.status && action === "play" && !before.passing && "the server was not answering";
+        const reason = refused ? error.message.replace(/\.$/, "") : reasonToDrop(action, before, current) || away;
+        if (!reason) continue;
+        if (refused || action in REQUESTS) ownNotices.add(`${REQUESTS[action] ?? "An agent could not move"}: ${reason}.`);
+        return void (refused ? redraw() : show(current));
+      }
+    }
   } finally {
     sending = false;
   }
@@ -61,7 +105,8 @@ async function show(next, action) {
     await sleep(beats * pace());
     return mine === scene;
   };
-  if (action !== "preferences") chosen.clear();
+  if (!state || positionOf(next) !== positionOf(state)) chosen.clear();
+  if (!next.hand_over) sheetShownFor = null;
   state = next;
   document.body.style.setProperty("--pace", `${pace()}ms`);
   redraw();
@@ -75,10 +120,21 @@ async function show(next, action) {
     redraw();
   }
   drawTrick(state.trick, { arriving: cardPlayed });
-  if (state.hand_over && action !== "preferences") {
-    showScores(state);
-    if (WATCHING && !state.game_over && (await wait(14)) && !paused && byId("scores").open) proceed();
-  } else if (!state.hand_over && !state.your_turn) {
+  if (state.hand_over) {
+    // The sheet waits for a dialog that the person is using, and opens by itself only once.
+    while (otherDialog()) {
+      await sleep(POLL_MS);
+      if (mine !== scene) return;
+    }
+    if (sheetShownFor !== positionOf(state)) showScores(state, paused);
+    sheetShownFor = positionOf(state);
+    if (!WATCHING || state.game_over) return;
+    do {
+      await sleep(Math.max(SHEET_MS, 14 * pace()));
+      if (mine !== scene || paused) return;
+    } while (otherDialog());
+    nextHand();
+  } else if (!state.your_turn) {
     // The agents wait while a dialog is open.
     do {
       if (!(await wait(state.passing ? 0.7 : 1.6))) return;
@@ -99,40 +155,54 @@ function chooseCard(card) {
 }
 
 function startGame() {
-  paused = false;
+  setPaused(false);
   sendWhenFree("new_game");
 }
 
-function proceed() {
+function nextHand() {
   byId("scores").close();
-  if (state.game_over) startGame();
-  else if (state.hand_over) send("next_hand");
-  else if (WATCHING) {
-    paused = !paused;
-    show(state);
-  } else if (chosen.size === PASS_SIZE) send("play", { cards: [...chosen] });
+  if (state.game_over) return startGame();
+  setPaused(false);
+  send("next_hand");
+}
+
+function togglePause() {
+  setPaused(!paused);
+  if (state.hand_over && !paused) nextHand();
+  else show(state);
+}
+
+function proceed() {
+  if (WATCHING && !state.game_over) togglePause();
+  else if (state.hand_over) nextHand();
+  else if (chosen.size === PASS_SIZE) send("play", { cards: [...chosen] });
 }
 
 // A held key repeats faster than the server answers; those repeats are dropped, not queued.
 function undo(repeated = false) {
   if (!state.can_undo || (repeated && sending)) return;
   byId("scores").close();
-  paused = WATCHING;
+  setPaused(true);
   sendWhenFree("undo");
 }
 
 async function hint() {
   if (!state.your_turn) return;
   say("Thinking…");
-  const { cards, agent, revision } = await ask("/api/hint");
-  if (revision !== state.revision) return refresh();
-  if (state.passing) {
-    chosen.clear();
-    cards.forEach((card) => chosen.add(card));
+  const position = positionOf(state);
+  const { cards, agent, text, revision } = await ask("/api/hint");
+  if (position !== positionOf(state)) return;
+  const latest = await ask(API); // a hint can come with a notice, and the server may have been restarted
+  if (position !== positionOf(state)) return;
+  if (latest.revision === revision && positionOf(latest) === position) {
+    hinted = { position, cards, text: `${agent} would ${text[0].toLowerCase()}${text.slice(1)}` };
+    if (state.legal.length === 1) hinted.text = text;
+    if (state.passing) {
+      chosen.clear();
+      cards.forEach((card) => chosen.add(card));
+    }
   }
-  redraw();
-  for (const node of handCards()) node.classList.toggle("hinted", cards.includes(Number(node.dataset.card)));
-  say(`${agent} would ${state.passing ? "pass" : "play"} ${cards.map(cardName).join(" ")}.`);
+  show(latest);
 }
 
 function moveFocus(direction) {
@@ -150,6 +220,9 @@ function onKey(event) {
     event.preventDefault();
     return undo(event.repeat);
   }
+  // The repeats of a held key would press whichever button gets the focus next, such as the sheet's "Next hand".
+  if (event.repeat && ["enter", " ", "p"].includes(key)) return event.preventDefault();
+  if (key === "p" && WATCHING && open?.id === "scores") return byId("scores-pause").hidden || byId("scores-pause").click();
   if (open || event.ctrlKey || event.metaKey || event.altKey) return;
   const button = { h: "hint", l: "open-last-trick", s: "open-scores", p: "proceed" }[key];
   if (button) byId(button).click();
@@ -175,12 +248,14 @@ function listenForUndo() {
 }
 
 function listen() {
-  const reporting = (work) => () => work().catch((error) => say(error.message, true));
+  const reporting = (work) => () => work().catch((error) => say(error.status ? error.message : NO_ANSWER, true));
   const clicks = {
     proceed,
     hint: reporting(hint),
-    "scores-proceed": proceed,
-    "open-scores": () => showScores(state),
+    "scores-proceed": nextHand,
+    "scores-pause": togglePause,
+    "open-advice": () => location.assign("/advise"),
+    "open-scores": () => showScores(state, paused),
     "open-last-trick": () => showLastTrick(state),
     "open-menu": () => openDialog("menu"),
     "open-preferences": () => showPreferences(state),
