@@ -3,6 +3,7 @@
 It reads lines of "seconds name", and answers each with a rate.
 """
 
+import functools
 import itertools
 import subprocess
 import sys
@@ -91,11 +92,9 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "rollout search, per play-out": rollout_search,
     "champion seated in a loop": champion_seated,
     **{
-        f"BatchEnv({tables}), {dtype}, threads={threads}": lambda *, made=(dtype, tables, threads): bench.batch_steps(
-            *made
-        )  # type: ignore[misc]
+        f"BatchEnv({size}), {dtype}, threads={threads}": functools.partial(bench.batch_steps, dtype, size, threads)
         for dtype in ("int8", "float32")
-        for tables, threads in ((1024, 1), (10_240, 1), (1024, 2), (10_240, 2), (32_768, 2))
+        for size, threads in ((1024, 1), (10_240, 1), (1024, 2), (10_240, 2), (32_768, 2))
     },
     "random hands": vars(bench)["random_hands"] if RELEASED else lambda: bench.bot_hands("random"),
     "AEC loop": lambda: bench.aec_steps(hearts_env.env()),

@@ -78,7 +78,7 @@ class MovedModules:
         spec = PathFinder.find_spec(name, path)
         if spec is None or spec.origin is None:  # no file, or only a folder that an old __pycache__ has left
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-        spec.loader.create_module = self.create_module  # type: ignore[union-attr]
+        spec.loader.create_module = self.create_module  # type: ignore[union-attr, method-assign]
         return spec
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:

@@ -187,6 +187,6 @@ def _check_a_deal_fits(view: SeatView) -> None:
         count = next(count for count in range(1, len(view.plays) + 1) if not fits(count))
         seat, card = view.plays[count - 1]
         raise HeartsError(
-            f"Play {count}, {card_name(card)} by seat {seat}, is impossible: for it and the plays before it to be legal, "
-            "the other seats would have to lack cards that one of them must hold."
+            f"Play {count}, {card_name(card)} by seat {seat}, is impossible: for it and the plays before it "
+            "to be legal, the other seats would have to lack cards that one of them must hold."
         )

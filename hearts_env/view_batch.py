@@ -59,7 +59,7 @@ class ViewBatch:
         return len(self._seats)
 
     @overload
-    def __getitem__(self, rows: int) -> SeatView: ...  # type: ignore[overload-overlap]
+    def __getitem__(self, rows: int) -> SeatView: ...
     @overload
     def __getitem__(self, rows: Index) -> "ViewBatch": ...
     def __getitem__(self, rows: Index) -> "SeatView | ViewBatch":

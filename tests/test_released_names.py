@@ -63,7 +63,8 @@ def test_every_alias_leads_somewhere(package):
 
 
 def test_a_moved_module_imports_first_thing_and_holds_the_same_objects():
-    code = "from hearts_train.run_folder import read_metrics as old; import hearts_train; print(old is hearts_train.read_metrics)"
+    code = "from hearts_train.run_folder import read_metrics as old; import hearts_train; "
+    code += "print(old is hearts_train.read_metrics)"
     assert python(code).stdout == "True\n"
 
 

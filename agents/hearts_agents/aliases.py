@@ -107,7 +107,7 @@ def _preferences(self: BatchedAgent, view: States, rules: RulesLike) -> dict[int
     return _inherited(self, _shares)(self, views_of(view[None], rules))
 
 
-def _translate_subclass(cls: Any, **options: Any) -> None:
+def _translate_subclass(cls: Any, /, **options: Any) -> None:
     super(BatchedAgent, cls).__init_subclass__(**options)
     for released, translator in ((_choose, _choose_cards), (_preferences, _shares)):
         if getattr(cls, released.__name__) is not released and translator.__name__ not in vars(cls):

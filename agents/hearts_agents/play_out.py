@@ -249,7 +249,8 @@ def _agents_per_seat(agents: Any, players: int, seed: Seed) -> list[Player | Non
     per_seat = [agents] * players if is_agent_like(agents) or not isinstance(agents, Sequence) else list(agents)
     if len(per_seat) != players:
         raise HeartsError(f"These rules seat {players} players, but {len(per_seat)} agents are given.")
-    keys, made = [agent if is_name(agent) else id(agent) for agent in per_seat], {}
+    keys = [agent if is_name(agent) else id(agent) for agent in per_seat]
+    made: dict[object, Any] = {}
     for key, agent in zip(keys, per_seat, strict=True):
         if agent is not None and key not in made:
             made[key] = _player(agent, name_of(agent), seed, len(made))

@@ -100,7 +100,7 @@ class Reward:
 
     def so_far(self, games: GameBatch) -> NDArray[np.float64]:
         """[n, seats]: what each unfinished hand has paid already."""
-        return 0.0 - games.points if self.pays_tricks else np.zeros((len(games), self.rules.players))
+        return 0.0 - games.points.astype(float) if self.pays_tricks else np.zeros((len(games), self.rules.players))
 
     def call_custom(self, points: Integers, scores: Integers, done: Flags) -> NDArray[np.float64]:
         """The user's function, for one finished hand per row."""

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from hearts_agents import load
 from hearts_agents.arena.recording import play_records
 from hearts_agents.web.review.analysis import analyse
+from hearts_env.rules import as_rules
 from helpers import hearts
 
 
@@ -13,24 +13,57 @@ def decisions(review):
     return [step["decision"] for hand in review["hands"] for step in hand["steps"] if "decision" in step]
 
 
-def test_an_agent_agrees_with_its_own_play():
-    (record,) = play_records(["expert"] * 3, 1, rules="omnibus:players=3")
-    assert {decision["cost"] for decision in decisions(analyse(record, "expert", 2))} == {None}
+@pytest.mark.parametrize(
+    ("agent", "rules", "hands", "samples"),
+    [
+        ("expert", "standard", 12, 30),
+        ("expert", "omnibus:players=3", 4, 30),
+        ("heuristic", "strict:players=5,moon=subtract", 4, 30),
+        ("champion", "standard", 1, 10),
+        ("user_agents:Lowest", "classic", 1, 2),
+        ("expert", "standard", 1, 1),
+    ],
+)
+def test_the_verdict_the_options_and_the_mistakes_agree(agent, rules, hands, samples):
+    seats = ["random", "shooter", "expert", "duck", "heuristic"][: as_rules(rules).players]
+    for record in play_records(seats, hands, rules=rules, seed=5):
+        reviewed = decisions(analyse(record, agent, samples))
+        passers = [decision["seat"] for decision in reviewed if decision["passing"]]
+        assert sorted(passers) == ([] if record.hands[0].pass_direction == "hold" else list(range(len(seats))))
+        for decision in (decision for decision in reviewed if decision["options"]):
+            options, mistake = decision["options"], decision["mistake"]
+            (played,) = (option for option in options if option["played"])
+            assert list(played["cards"]) == decision["cards"]
+            assert [option["value"] for option in options] == sorted((o["value"] for o in options), reverse=True)
+            assert played["cost"] == pytest.approx(options[0]["value"] - played["value"])
+            clearly_behind = (played["cost_ci"][0] or 0) > 0 and played["cost"] >= 0.1
+            assert bool(mistake) == clearly_behind == decision["verdict"].startswith("A mistake")
+            if mistake:
+                assert f"better by {played['cost']:.1f} " in decision["verdict"]
+                assert "by 0.0" not in decision["verdict"]
+                assert set(mistake["wrong"]) == set(played["cards"]) - set(options[0]["cards"])
 
 
-@pytest.mark.parametrize("agent", ["champion", "user_agents:Lowest"])
-def test_every_decision_has_probabilities_points_and_costs(agent):
-    (record,) = play_records(["random"] * 4, 1)
-    reviewer, views = load(agent), [game.view() for game, card in record.steps() if card is not None]
-    reviewed = decisions(analyse(record, agent, 20))
-    for view, decision in zip(views, reviewed, strict=True):
-        points = {option["card"]: option["points"] for option in decision["options"]}
-        assert (tuple(points), decision["best"]) == (view.legal, reviewer.act(view))
-        assert sum(option["probability"] for option in decision["options"]) == pytest.approx(1, abs=0.001)
-        if decision["cost"] is not None:
-            assert decision["cost"] == pytest.approx(points[decision["played"]] - points[decision["best"]], abs=0.02)
-    assert reviewed[-1]["options"][0]["points"] == record.hands[0].points[reviewed[-1]["seat"]]
-    assert agent != "champion" or sum(decision["cost"] or 0 for decision in reviewed) > 10
+def test_a_random_player_makes_more_mistakes_than_the_reviewer():
+    costs = [0, 0]
+    for record in play_records(["expert", "random"] * 2, 6, seed=1):
+        for decision in decisions(analyse(record, "expert", 60)):
+            costs[decision["seat"] % 2] += decision["cost"] or 0
+    assert costs[1] > 3 * costs[0]
+
+
+def test_a_moon_shot_is_named_before_and_after_it_comes_off():
+    record = next(r for r in play_records(["shooter", *["duck"] * 3], 200) if r.hands[0].points == (0, 26, 26, 26))
+    review = analyse(record, "shooter", 40)
+    assert "(seat 0) shot the moon. Taking points was right" in review["hands"][0]["steps"][-1]["ending"]
+    assert any("plays for a moon shot" in decision["verdict"] for decision in decisions(review))
+
+
+def test_a_reviewer_that_does_not_know_the_rules_says_so():
+    (record,) = play_records(["duck"] * 4, 1, rules="omnibus")
+    with pytest.warns(UserWarning, match="jack_bonus"):
+        assert "jack_bonus" in analyse(record, "champion", 1)["warning"]
+    assert analyse(record, "expert", 1)["warning"] is None
 
 
 def test_the_page_is_self_contained_and_keeps_names_as_text(tmp_path):
@@ -44,4 +77,4 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(tmp_path):
     data = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])
     assert (data["players"][0], data["hands"][0]["direction"]) == (name, "right")
     assert "no record 3" in hearts("review", path, "--record", 3).stderr
-    assert "already exists" in hearts("review", path, "--out", path).stderr
+    assert "also the input" in hearts("review", path, "--out", path).stderr

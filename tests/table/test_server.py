@@ -185,3 +185,41 @@ def test_the_server_listens_on_loopback_and_refuses_a_busy_port_or_folder(tmp_pa
     with socket.create_server(("127.0.0.1", 0)) as busy:
         assert "Cannot listen" in hearts("play", "--data", tmp_path, "--port", busy.getsockname()[1]).stderr
     assert "Did you mean" in hearts("play", "exprt", "--data", tmp_path, "--port", 0).stderr
+
+
+def test_choosing_agents_to_watch_leaves_the_persons_opponents(tab, tmp_path):
+    watching = Tab(tmp_path, "watch")
+    watching.send("preferences", preferences={"agents": ["duck", "expert", "duck", "expert"], "speed": "fast"})
+    own = Tab(tmp_path).state["preferences"]
+    assert (own["agents"], own["speed"]) == (QUICK["agents"], "fast")
+    assert Tab(tmp_path, "watch").state["preferences"]["agents"] == ["duck", "expert", "duck", "expert"]
+
+
+def test_history_names_the_opponents_who_played(tab, tmp_path):
+    while not tab.state["game_over"]:
+        if tab.state["hand_number"] == 2 and tab.state["preferences"]["agents"][1] != "duck":
+            tab.send("preferences", preferences={"agents": ["heuristic", "duck", "heuristic", "heuristic"]})
+        tab.move()
+    tab.send("preferences", preferences={"agents": ["expert"] * 4})
+    (game,) = Tab(tmp_path).client.get("/api/history").json["games"]
+    assert "heuristic" in game["players"][1]
+    assert "duck" in game["players"][1]
+    assert game["players"][2:] == ["heuristic"] * 2
+    assert game["tied"] == (game["scores"].count(game["scores"][0]) > 1)
+
+
+def test_a_dismissed_notice_stays_away(tmp_path):
+    (tmp_path / "table.json").write_text("not a saved game")
+    tab = Tab(tmp_path)
+    (notice,) = tab.state["notices"]
+    tab.client.post("/api/dismiss", json={"notice": notice})
+    assert tab.client.get(tab.api).json["notices"] == []
+
+
+def test_the_hint_and_the_advice_page_give_one_answer(tab):
+    hand, hint = tab.state["hands"][0], tab.client.get("/api/hint").json
+    advice = tab.client.post("/api/advise", json={"hand": hand, "agent": "heuristic"}).json
+    assert (advice["options"][0]["cards"], advice["text"]) == (hint["cards"], hint["text"])
+    for request, cause in [({"hand": hand[:5]}, "5 cards"), ({"hand": hand, "agent": "user_agents:Lowest"}, "agent")]:
+        refused = tab.client.post("/api/advise", json=request)
+        assert (refused.status_code, cause in refused.json["error"]) == (400, True)

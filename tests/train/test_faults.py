@@ -110,7 +110,8 @@ def noting(run):
         groups.append(weakref.ref(dist.group.WORLD))
         weights = b"".join(p.detach().numpy().tobytes() for p in run.weights().values())
         with open(f"rank{run.world.rank}.log", "a") as log:
-            print(os.getpid(), hashlib.md5(run.collector.games.tobytes()).hexdigest(), hashlib.md5(weights).hexdigest(), file=log)
+            games = run.collector.games.tobytes()
+            print(os.getpid(), hashlib.md5(games).hexdigest(), hashlib.md5(weights).hexdigest(), file=log)
     return metrics
 Training.update = noting
 main(["train", *sys.argv[1:], "--out", "run", "--deals", "0"], standalone_mode=False)

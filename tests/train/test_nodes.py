@@ -82,7 +82,7 @@ def test_a_run_on_two_nodes_is_saved_on_sigterm_and_resumes(tiny_config, tiny_ru
             before = open_checkpoint(run).tensors("trainer.safetensors") if hands else None
             launchers = launch(folders, *arguments, "--out", "my run")
             wait_until(
-                lambda: (
+                lambda hands=hands: (
                     (run / "metrics.jsonl").exists() and any(row["hands"] > hands + 100 for row in read_metrics(run))
                 )
             )

@@ -47,7 +47,7 @@ class Outcome:
 def train(
     config: Config, out: str | os.PathLike[str], resume: bool = False, on_update: UpdateCallback | None = None
 ) -> Outcome:
-    """Train by self-play into the run folder `out`. Under `torchrun` every rank calls this, and the first's config counts."""
+    """Train by self-play into the run folder `out`. Under `torchrun`, the first rank's config counts."""
     with joined() as world, contextlib.ExitStack() as stack:
         config, path = world.from_first(lambda: (config, Path(out)))
         folder = RunFolder(path)

@@ -66,8 +66,8 @@ class Training:
             self._optimisers[f"own_optimiser.{name}."] = own, self.algorithm
         if self.reward.loss:
             self._reward_optimiser = Optimiser(self.reward, world, **config.settings_for(Optimiser))
-            self._networks[f"learner.{_SCORE_CRITIC}."] = self.reward.critic
-            self._optimisers[f"optimiser.{_SCORE_CRITIC}."] = self._reward_optimiser.rule, self.reward.critic
+            self._networks[f"learner.{_SCORE_CRITIC}."] = critic = self.reward.get_submodule("critic")
+            self._optimisers[f"optimiser.{_SCORE_CRITIC}."] = self._reward_optimiser.rule, critic
 
     @property
     def spent(self) -> float:

@@ -40,9 +40,8 @@ def inputs_from(tensors: Mapping[str, Tensor], sizes: tuple[int, int, int]) -> I
     context = (
         tensors["context"] if tensors["context"].is_floating_point() else unpacked(tensors["context"], sum(sizes[:2]))
     )
-    return Inputs(
-        *context.split([*sizes[:2]], 1), unpacked(tensors["cards"], sizes[2]), tensors["decision"], tensors["card"]
-    )
+    context, scores = context.split([*sizes[:2]], 1)
+    return Inputs(context, scores, unpacked(tensors["cards"], sizes[2]), tensors["decision"], tensors["card"])
 
 
 def unpacked(words: Tensor, size: int) -> Tensor:

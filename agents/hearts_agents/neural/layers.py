@@ -89,7 +89,7 @@ class Int8Linear:
 
 
 def _padded(values: NDArray[Any] | None, length: int, dtype: type) -> NDArray[Any]:
-    padded = np.zeros(length, dtype)
+    padded: NDArray[Any] = np.zeros(length, dtype)
     if values is not None:
         padded[: len(values)] = values
     return padded

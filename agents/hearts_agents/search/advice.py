@@ -1,4 +1,4 @@
-"""The one analysis behind advice, the review and the hint: an agent values each option by playing the hand out itself."""
+"""The one analysis behind advice, the review and the hint: an agent values each option by its own play-outs."""
 
 import dataclasses
 import math

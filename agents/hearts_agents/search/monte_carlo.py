@@ -87,7 +87,7 @@ class SearchBot(BatchedAgent):
         return GameBatch.sample(view, samples, self._stream)
 
     def play_outs(self, view: ViewBatch, choices: Cards, samples: int) -> GameBatch:
-        """The finished hand in each of `samples` fresh worlds after each row of `choices`: a card, or the rest of a pass."""
+        """The finished hand in `samples` fresh worlds after each row of `choices`: a card, or the rest of a pass."""
         worlds, seat = self._worlds(view, samples), view.seat.item()
         if view.passing and seat:
             # The sampler's random passes are unlike any player's, so the seats before ours choose theirs again.

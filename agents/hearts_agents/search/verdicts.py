@@ -30,7 +30,8 @@ def recommendation(advice: Advice, rules: Rules) -> str:
     else:
         named = f"{len(rivals)} other passes" if advice.passing else card_names(option.card for option in rivals)
         standing = f"About as good: {card_names(rivals[0].cards) if len(rivals) == 1 else named}."
-    return f"{'Pass' if advice.passing else 'Play'} {card_names(best.cards)}. {standing}{_about_moons(advice, best, rules)}"
+    verb = "Pass" if advice.passing else "Play"
+    return f"{verb} {card_names(best.cards)}. {standing}{_about_moons(advice, best, rules)}"
 
 
 def verdict(advice: Advice, played: Choice, rules: Rules) -> str:
@@ -57,8 +58,8 @@ def moon_reward(rules: Rules) -> str:
 def _about_moons(advice: Advice, option: Option, rules: Rules, subject: str = "This") -> str:
     if option.moon >= _NOTABLE_MOON:
         return (
-            f" {subject} plays for a moon shot, which comes off in {option.moon:.0%} of the deals. Taking points is right "
-            f"here, because whoever takes them all {moon_reward(rules)}."
+            f" {subject} plays for a moon shot, which comes off in {option.moon:.0%} of the deals. "
+            f"Taking points is right here, because whoever takes them all {moon_reward(rules)}."
         )
     if (worst := max(other.moon_against for other in advice.options)) - option.moon_against >= _NOTABLE_MOON:
         return (

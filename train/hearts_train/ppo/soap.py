@@ -51,11 +51,12 @@ def _descend(parameter: Tensor, state: dict[str, Any], gradient: Tensor, lr: flo
     state["square"].mul_(BETAS[1]).addcmul_(seen, seen, value=1 - BETAS[1])
     # Adam's corrections for the moments' start at zero go into the scalars, which saves passes over the matrix.
     correction = math.sqrt(1 - BETAS[1] ** step)
-    spread, size = state["square"].sqrt().add_(_EPSILON * correction), lr * correction / (1 - BETAS[0] ** step)
+    spread = state["square"].sqrt().add_(_EPSILON * correction)
+    step_size = lr * correction / (1 - BETAS[0] ** step)
     if not rotated:
-        parameter.addcdiv_(state["mean"], spread, value=-size)
+        parameter.addcdiv_(state["mean"], spread, value=-step_size)
         return
-    parameter.addmm_(state["left"] @ torch.div(state["mean"], spread, out=spread), state["right"].T, alpha=-size)
+    parameter.addmm_(state["left"] @ torch.div(state["mean"], spread, out=spread), state["right"].T, alpha=-step_size)
     state["left_covariance"].addmm_(gradient, gradient.T, beta=_COVARIANCE_DECAY)
     state["right_covariance"].addmm_(gradient.T, gradient, beta=_COVARIANCE_DECAY)
     if step % _REFRESH_EVERY == 0 or step in _EARLY_REFRESHES:

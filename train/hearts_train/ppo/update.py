@@ -62,7 +62,7 @@ class PPO(Algorithm):
         super().__init__(policy)
         self.critic = Critic(policy.spec.players, scores_matter, critic_width, critic_depth, critic == "foresight")
         self.epochs, self.minibatches, self.sample_share = epochs, minibatches, sample_share
-        self.gae_lambda, self.clip_range, self.bfloat16 = gae_lambda, clip_range, bfloat16
+        self.gae_lambda, self.clip_range, self.in_bfloat16 = gae_lambda, clip_range, bfloat16
         self.ent_coef, self.final_ent_coef, self.vf_coef = ent_coef, final_ent_coef, vf_coef
         self.belief_weight, self.points_head_weight = belief_weight, points_head_weight
         self.equivalent_card_penalty, self.teacher = equivalent_card_penalty, teacher
@@ -131,7 +131,7 @@ class PPO(Algorithm):
     def loss(self, batch: Mapping[str, Tensor], ent_coef: float) -> tuple[Tensor, dict[str, Tensor]]:
         """The loss, and its terms by their names in the metrics."""
         weights, rows = batch["weights"], len(batch["weights"])
-        with torch.autocast(weights.device.type, torch.bfloat16) if self.bfloat16 else contextlib.nullcontext():
+        with torch.autocast(weights.device.type, torch.bfloat16) if self.in_bfloat16 else contextlib.nullcontext():
             (all_logits, summary), values = self.policy.evaluate_packed(batch), self.critic(batch)
         logits, summary = all_logits[:rows], summary[:rows].float()
         log_probabilities, probabilities = logits.log_softmax(1), logits.softmax(1)

@@ -13,7 +13,7 @@ import numpy as np
 
 from hearts_agents.arena.evaluation import evaluate
 from hearts_agents.arena.statistics import Mean
-from hearts_agents.loading import AgentLike, is_name, make_agent, name_of, split_name, versioned_name
+from hearts_agents.loading import AgentLike, make_agent, name_of, split_name, versioned_name
 from hearts_agents.provenance import provenance
 from hearts_env.errors import HeartsError, one_of, switch
 from hearts_env.rules import Rules, RulesLike, as_rules
@@ -56,7 +56,7 @@ def compare(
 
     `runs` are runs, or folders that hold runs. They play under their own rules, unless `rules` is given.
     """
-    found = _finished_runs([runs] if is_name(runs) else runs, switch("trust", trust))
+    found = _finished_runs([runs] if isinstance(runs, str | os.PathLike) else runs, switch("trust", trust))
     rules = _common_rules(found) if rules is None else as_rules(rules)
     agents = {run.path: _agent_name(run) for run in found}
     for agent in (opponent, *agents.values()):  # fail before any deal is played

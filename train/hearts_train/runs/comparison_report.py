@@ -72,11 +72,11 @@ class ComparisonFigures:
     @property
     def note(self) -> str:
         if any(group.seeds == 1 for group in self.groups):
-            return "With one seed we cannot tell a setting's effect from the luck of a run. Train at least two, better five."
+            return "With one seed we cannot tell a setting's effect from the luck of a run. Train two or more."
         return "Margins are in points per hand, ± the 95% interval over the seeds."
 
     def to_dict(self) -> dict[str, Any]:
-        figures = dataclasses.asdict(self) | {"note": self.note}
+        figures: dict[str, Any] = dataclasses.asdict(self) | {"note": self.note}
         for shown, difference in zip(figures["differences"], self.differences, strict=True):
             shown["verdict"] = difference.verdict
         return plain(figures)

@@ -85,7 +85,8 @@ def planned_runs(config: Config, vary: Mapping[str, Sequence[Any]], seeds: int, 
             raise HeartsError(f"This sweep would have more than the limit of {MAX_RUNS:,} runs.")
     if (out / CONFIG).exists() or out.is_file():
         raise HeartsError(f"{out} is a {'file' if out.is_file() else 'run'}, so it cannot hold a sweep.")
-    base, grid = config.updated({"threads": config.threads or 1}), {}
+    base = config.updated({"threads": config.threads or 1})
+    grid: dict[str, Config] = {}
     for values in itertools.product(*vary.values()):
         changes = dict(zip(vary, values, strict=True))
         varied = _checked(with_changes(base, changes))
@@ -98,8 +99,10 @@ def planned_runs(config: Config, vary: Mapping[str, Sequence[Any]], seeds: int, 
         for name, varied in grid.items()
     }
     for path, planned in runs.items():
-        if (path / CONFIG).exists() and (key := saved_config(path).first_difference(planned, ("device",))):
-            raise HeartsError(f"{path} was trained with another {key}. Repeat its settings, or choose another folder.")
+        if (path / CONFIG).exists() and (other := saved_config(path).first_difference(planned, ("device",))):
+            raise HeartsError(
+                f"{path} was trained with another {other}. Repeat its settings, or choose a new folder."
+            )
     return runs
 
 

@@ -54,7 +54,7 @@ class WinReward(HandReward):
         gain = POINTS_PER_WIN * (after - before.softmax(1)).cpu().numpy()
         return (1 - self.points_weight) * gain + self.points_weight * _relative(finished)
 
-    def loss(self, finished: GameBatch) -> Tensor:  # type: ignore[override]
+    def loss(self, finished: GameBatch) -> Tensor:
         return functional.cross_entropy(*self._chances(finished))
 
     def _chances(self, finished: GameBatch) -> tuple[Tensor, Tensor]:
@@ -77,7 +77,7 @@ class GameReward(HandReward):
     def forward(self, finished: GameBatch) -> Floats:
         return self._surprise(finished).cpu().numpy()
 
-    def loss(self, finished: GameBatch) -> Tensor:  # type: ignore[override]
+    def loss(self, finished: GameBatch) -> Tensor:
         return self._surprise(finished).square().mean()
 
     def _surprise(self, finished: GameBatch) -> Tensor:

@@ -36,7 +36,8 @@ def _lead(first: str, second: str, value: float, interval: Interval) -> str:
     if not math.isfinite(interval[1]):
         return f"{first} was {size} {'ahead of' if value >= 0 else 'behind'} {second}."
     if interval[0] <= 0 <= interval[1]:
-        return f"No clear difference was found between {first} and {second}: the margin is {within(value, interval)} points a hand."
+        margin = f"the margin is {within(value, interval)} points a hand"
+        return f"No clear difference was found between {first} and {second}: {margin}."
     return f"{first} is {'stronger' if value > 0 else 'weaker'} than {second}, by {size} (± {interval[1] - value:.2f})."
 
 
@@ -93,7 +94,8 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
                 ]
                 for r in results
             ],
-            f"Points are per seat and hand, and fewer are better. The margin is those of {rival} less those of {agent}, "
+            f"Points are per seat and hand, and fewer are better. "
+            f"The margin is those of {rival} less those of {agent}, "
             f"so above 0 {agent} is ahead; ± gives its 95% interval.{_few_deals(min(r.deals for r in results))} "
             f"{_lineup_in_words(evaluation)}{versions_note(versions)}",
         ),
@@ -127,7 +129,8 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
                 if (g := r.games)
             ],
             f"A game is won if one of the seats of {agent} ends lowest, and ties are split. Two equally strong agents "
-            f"would win in proportion to their seats. Places are those of the seats of {agent}; brackets hold 95% intervals.",
+            f"would win in proportion to their seats. Places are those of the seats of {agent}; "
+            "brackets hold 95% intervals.",
         ),
         Section(
             "Margin by pass direction",

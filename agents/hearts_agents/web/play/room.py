@@ -47,7 +47,8 @@ class Room:
             self._resume()
         elif extra_agents:
             seated = [extra_agents[seat % len(extra_agents)] for seat in range(SEATS - 1)]
-            self.preferences = dataclasses.replace(self.preferences, agents=(self.preferences.agents[PERSON], *seated))
+            agents = [self.preferences.agents[PERSON], *seated]
+            self.preferences = self.preferences.updated({"agents": agents}, self.choices)
         self._commit(self.preferences, self._watched, self._games)
 
     def state(self, mode: str) -> dict[str, Any]:

@@ -72,18 +72,21 @@ def _ending(game: Game, names: Sequence[str]) -> str:
 
 def _decision(game: Game, played: Choice, adviser: Adviser) -> dict[str, Any]:
     view = game.view()
-    decision = {"seat": view.seat, "passing": view.passing, "legal": view.legal, "played": sorted(played)}
+    decision = {"seat": view.seat, "passing": view.passing, "legal": view.legal, "cards": sorted(played)}
+    decision |= {"played": played[0], "best": played[0], "cost": None}
     if len(view.legal) == 1:
         return decision | {"verdict": "There was no choice.", "options": [], "mistake": None}
     advice = adviser.advise(view, played if view.passing else ())
     option = option_of(advice, played)
     wrong, right = difference(option, advice.best)
     rows = [
-        row | {"cards": tried.cards, "played": tried is option}
+        row | {"card": tried.card, "cards": tried.cards, "played": tried is option}
         for tried, row in zip(advice.options, advice.to_dict()["options"], strict=True)
     ]
     return decision | {
         "verdict": verdict(advice, played, game.rules),
+        "best": advice.best.card,
+        "cost": option.cost if option.is_mistake else None,
         "options": rows,
         "game_at_stake": advice.game_at_stake,
         "mistake": {"cost": option.cost, "wrong": wrong, "right": right} if option.is_mistake else None,

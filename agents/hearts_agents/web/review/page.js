@@ -11,7 +11,7 @@ function seatElement(step, seat) {
   const cards = [...sortedHand(step.hands[seat]), ...step.passed[seat]].map((card) => {
     const node = cardElement(card);
     node.classList.toggle("outgoing", step.passed[seat].includes(card));
-    node.classList.toggle("played", onTurn && decision.played.includes(card));
+    node.classList.toggle("played", onTurn && decision.cards.includes(card));
     node.classList.toggle("dimmed", onTurn && !decision.legal.includes(card));
     return element("span", "", node);
   });
@@ -38,7 +38,7 @@ function show(index) {
   Object.assign(byId("move"), { max: review.hands[step.hand].steps.length - 1, value: step.move });
   byId("table").replaceChildren(...review.names.map((_, seat) => seatElement(step, seat)));
   byId("headline").textContent = decision
-    ? `Move ${step.move + 1}, ${moment(step)}: ${review.names[decision.seat]}, ${names(decision.played)}`
+    ? `Move ${step.move + 1}, ${moment(step)}: ${review.names[decision.seat]}, ${names(decision.cards)}`
     : `End of hand ${step.hand + 1}`;
   byId("verdict").textContent = decision?.verdict ?? step.ending;
   byId("verdict").classList.toggle("mistake", Boolean(decision?.mistake));
