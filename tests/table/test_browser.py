@@ -178,8 +178,8 @@ def test_the_game_survives_a_killed_server_and_a_second_tab(server, open_page):
     move(other)
     move(page)  # stale: refused, and the tab catches up
     assert "moved on in another tab" in page.inner_text("#notices")
-    page.click("#notices button")
-    assert not page.is_visible("#notices")
+    page.locator("#notices button").last.click()
+    assert "another tab" not in page.inner_text("#notices")
     assert held(page) == held(other)
     assert len(held(page)) == len(before) - 1
 
@@ -269,7 +269,7 @@ def test_advice_on_a_position_entered_by_clicking(server, open_page):
     page = open_page(server.address + "advise", PHONE)
 
     def enter(cards):
-        for card in parse_cards(cards):
+        for card in parse_cards(cards, "the cards"):
             page.click(f"#deck [data-card='{card}']")
 
     enter("5C 9C KC 3D 8D JD 4H 9H AH 2S 7S QS")

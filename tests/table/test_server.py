@@ -219,7 +219,7 @@ def test_a_dismissed_notice_stays_away(tmp_path):
 def test_the_hint_and_the_advice_page_give_one_answer(tab):
     hand, hint = tab.state["hands"][0], tab.client.get("/api/hint").json
     advice = tab.client.post("/api/advise", json={"hand": hand, "agent": "heuristic"}).json
-    assert (advice["options"][0]["cards"], advice["text"]) == (hint["cards"], hint["text"])
+    assert advice["options"][0]["cards"] == hint["cards"]
     for request, cause in [({"hand": hand[:5]}, "5 cards"), ({"hand": hand, "agent": "user_agents:Lowest"}, "agent")]:
         refused = tab.client.post("/api/advise", json=request)
         assert (refused.status_code, cause in refused.json["error"]) == (400, True)

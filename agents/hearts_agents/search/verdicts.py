@@ -34,6 +34,19 @@ def recommendation(advice: Advice, rules: Rules) -> str:
     return f"{verb} {card_names(best.cards)}. {standing}{_about_moons(advice, best, rules)}"
 
 
+def short_recommendation(advice: Advice) -> str:
+    """For a hint, which has two lines on a phone."""
+    best, rivals = advice.best, sum(not option.is_mistake for option in advice.options[1:])
+    if len(advice.options) == 1:
+        return f"{card_names(best.cards)} is the only choice."
+    choice = f"{'Pass' if advice.passing else 'Play'} {card_names(best.cards)}"
+    if best.moon >= _NOTABLE_MOON:
+        return f"{choice}, for a moon shot."
+    if _defends(advice, best):
+        return f"{choice}, to stop a moon shot."
+    return f"{choice}." + ("" if not rivals else " Another is close." if rivals == 1 else " Others are close.")
+
+
 def verdict(advice: Advice, played: Choice, rules: Rules) -> str:
     option, best = option_of(advice, played), advice.best
     if len(advice.options) == 1:
@@ -55,13 +68,18 @@ def moon_reward(rules: Rules) -> str:
     return "scores 0 and gives every other seat 26" if rules.moon == "add" else "scores -26"
 
 
+def _defends(advice: Advice, option: Option) -> bool:
+    return any(other.moon_against - option.moon_against >= _NOTABLE_MOON for other in advice.options)
+
+
 def _about_moons(advice: Advice, option: Option, rules: Rules, subject: str = "This") -> str:
     if option.moon >= _NOTABLE_MOON:
         return (
             f" {subject} plays for a moon shot, which comes off in {option.moon:.0%} of the deals. "
             f"Taking points is right here, because whoever takes them all {moon_reward(rules)}."
         )
-    if (worst := max(other.moon_against for other in advice.options)) - option.moon_against >= _NOTABLE_MOON:
+    if _defends(advice, option):
+        worst = max(other.moon_against for other in advice.options)
         return (
             f" {subject} defends against a moon shot, which is worth taking points for: it comes off in "
             f"{option.moon_against:.0%} of the deals, against {worst:.0%} after the worst choice."

@@ -100,9 +100,7 @@ def planned_runs(config: Config, vary: Mapping[str, Sequence[Any]], seeds: int, 
     }
     for path, planned in runs.items():
         if (path / CONFIG).exists() and (other := saved_config(path).first_difference(planned, ("device",))):
-            raise HeartsError(
-                f"{path} was trained with another {other}. Repeat its settings, or choose a new folder."
-            )
+            raise HeartsError(f"{path} was trained with another {other}. Repeat its settings, or choose a new folder.")
     return runs
 
 

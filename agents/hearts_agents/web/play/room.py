@@ -10,7 +10,7 @@ from typing import Any
 from hearts_agents.agent import Agent, checked_choice, seat_player
 from hearts_agents.loading import make_agent
 from hearts_agents.search.advice import Adviser
-from hearts_agents.search.verdicts import recommendation
+from hearts_agents.search.verdicts import short_recommendation
 from hearts_agents.web.play.display import displayed
 from hearts_agents.web.play.players import Players
 from hearts_agents.web.play.preferences import SEATS, SKILLS, SPEEDS, TARGETS, Preferences
@@ -100,7 +100,7 @@ class Room:
                 self._advisers[name] = Adviser(name)
             advice = self._advisers[name].advise(table_game.game.view())
             self._notify(name, [advice.warning] if advice.warning else [])
-            text = recommendation(advice, table_game.game.rules)
+            text = short_recommendation(advice)
             return {"cards": list(advice.best.cards), "agent": name, "text": text, "revision": self._revisions["play"]}
 
     def dismiss(self, notice: object) -> None:
