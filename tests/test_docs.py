@@ -23,7 +23,21 @@ SMALL_BUDGETS = {
     "exploit": "--minutes 0.001 --deals 1 --threads 1",
     "review": "--samples 2",
     "bench": "--seconds 0.001",
+    "advise": "--samples 2",
+    "sweep": "--set num_envs=16 --set eval_deals=2 --set milestones=1 --seeds 1 --minutes 0.001",
+    "compare": "--deals 2 --workers 1",
 }
+# A stand-in for Weights & Biases, which keeps what it is given.
+WANDB = """
+import contextlib, json, types
+
+@contextlib.contextmanager
+def init(project, config):
+    logged = []
+    yield types.SimpleNamespace(log=lambda metrics, step: logged.append([step, metrics]))
+    with open("wandb.json", "w") as file:
+        json.dump({"config": config, "logged": logged}, file)
+"""
 
 
 def run_command(line):
@@ -62,7 +76,13 @@ def test_code_blocks_run(page, tmp_path, monkeypatch):
             assert language in ("bash", "text")
             for line in code.replace("\\\n", " ").splitlines() if language == "bash" else ():
                 run_command(line)
+    Path("wandb.py").write_text(WANDB)
     python(script)
+    if "import wandb" in script:
+        kept = json.loads(Path("wandb.json").read_text())
+        assert kept["logged"] == [[row["hands"], row] for row in read_metrics("runs/logged")]
+        assert all(type(step) is int for step, _ in kept["logged"])
+        assert kept["config"]["hands"] == 1024
 
 
 @pytest.mark.slow
