@@ -113,7 +113,7 @@ def parse_cards(cards: Any, what: str) -> tuple[int, ...]:
 def card_set(cards: Iterable[int]) -> int:
     bits = 0
     for card in cards:
-        bits |= 1 << card_number(card)
+        bits |= 1 << (card if type(card) is int and 0 <= card < CARDS else card_number(card))
     return bits
 
 

@@ -1,8 +1,10 @@
 """Sharing rows among threads, where that pays."""
 
+import collections
 import functools
 import itertools
 import os
+import statistics
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 _WORTH_A_THREAD = 200e-6  # seconds; waking one takes a good part of this
-_CALLS_PER_TRIAL, _TRIAL_CALLS = 256, 4
+_CALLS_PER_TRIAL, _TRIAL_CALLS = 256, 5
 _CLEAR_GAIN = 0.95
 
 
@@ -39,20 +41,20 @@ class SharedWork:
 
     def __init__(self, rows: int, threads: int) -> None:
         self._all, self._shares = slice(0, rows), shares_of(rows, threads)
-        self._calls, self._alone, self._shared = 0, 0.0, 0.0  # the best seconds of the last trial
+        self._calls = 0
+        self._alone, self._shared = (collections.deque([0.0], _TRIAL_CALLS) for _ in range(2))  # the latest seconds
 
     def __call__(self, work: Callable[[slice], None]) -> None:
         if len(self._shares) == 1:
             work(self._all)
             return
         place, self._calls = self._calls % _CALLS_PER_TRIAL, self._calls + 1
-        if place == 0:
-            self._alone = self._shared = np.inf
-        may_pay = place >= _TRIAL_CALLS and self._alone > _WORTH_A_THREAD
-        on_trial, started = place < 2 * _TRIAL_CALLS, time.perf_counter()
-        if may_pay and (on_trial or self._shared < _CLEAR_GAIN * self._alone):
+        alone = statistics.median(self._alone)
+        may_pay = place >= _TRIAL_CALLS and alone > _WORTH_A_THREAD
+        started = time.perf_counter()
+        if may_pay and (place < 2 * _TRIAL_CALLS or statistics.median(self._shared) < _CLEAR_GAIN * alone):
             in_threads(work, self._shares)
-            self._shared = min(self._shared, time.perf_counter() - started) if on_trial else self._shared
+            self._shared.append(time.perf_counter() - started)
         else:
             work(self._all)
-            self._alone = min(self._alone, time.perf_counter() - started) if on_trial else self._alone
+            self._alone.append(time.perf_counter() - started)

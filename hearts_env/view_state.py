@@ -1,10 +1,10 @@
 """Converting between a SeatView and the engine's state."""
 
-from hearts_env.cards import card_name, card_names, card_number, card_set, cards_in
+from hearts_env.cards import card_name, card_names, card_set, cards_in
 from hearts_env.deals import checked_scores
 from hearts_env.engine import fields
 from hearts_env.engine.hidden import conceal
-from hearts_env.engine.moves import legal_plays, opening_card, play_card, received
+from hearts_env.engine.moves import legal_plays, opening_card, received, replay
 from hearts_env.engine.scoring import trick_points
 from hearts_env.engine.state import State, new_state
 from hearts_env.errors import HeartsError, brief, switch, whole_number
@@ -84,15 +84,13 @@ def _check_legal(state: State, seat: int, hand: int, legal: int, passing: bool) 
 
 
 def _replay(state: State, view: SeatView, rules: Rules) -> int:
-    played, deck = 0, rules.deck
-    for player, card in view.plays:
-        card = card_number(card)
-        if not played:
-            fields.turn(state)[()] = whole_number("A seat", player, 0, rules.players - 1)
-        if player != fields.seat_on_turn(state) or not (deck & ~played) >> card & 1:
-            raise _impossible(f"seat {brief(player)} cannot have played {card_name(card)} then")
-        played |= 1 << card
-        play_card(state, card)
+    if not len(view.plays):
+        return 0
+    seats, cards = zip(*view.plays, strict=True)
+    played = card_set(cards)
+    fields.turn(state)[()] = whole_number("A seat", seats[0], 0, rules.players - 1)
+    if (wrong := replay(state, bytes(seats), bytes(cards))) >= 0:
+        raise _impossible(f"seat {brief(seats[wrong])} cannot have played {card_name(cards[wrong])} then")
     return played
 
 

@@ -1,5 +1,7 @@
 """Hidden information: removing it from a state, and drawing it again at random."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -202,6 +204,15 @@ def _draw_worlds(
             world[LEGAL] = legal_plays(world, world[HAND + world[TURN]])
 
 
+@functools.lru_cache(1)  # a search samples the same view round after round
+def _counted(hidden: int, odds: bytes, room: tuple[int, ...]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    strides = np.cumprod([1, *(cards + 1 for cards in room)])
+    ways = np.zeros(strides[-1])
+    if min(room) >= 0 and sum(room) == hidden.bit_count():
+        _count_deals(hidden, np.frombuffer(odds).reshape(-1, CARDS), np.array(room, np.int64), strides, ways)
+    return strides, ways
+
+
 def sample_worlds(
     view: State,
     seat: int,
@@ -222,10 +233,7 @@ def sample_worlds(
     hand_size = int(view[DECK]).bit_count() // players
     room = np.array([hand_size - int(played).bit_count() for played in view[PLAYED : PLAYED + players]], np.int64)
     room[seat] = 0
-    strides = np.cumprod(np.concatenate(([1], room + 1)))
-    ways = np.zeros(strides[-1])
-    if room.min() >= 0 and room.sum() == hidden.bit_count():
-        _count_deals(hidden, odds, room, strides, ways)
+    strides, ways = _counted(hidden, odds.tobytes(), tuple(room.tolist()))
     if not ways[-1] > 0:
         raise HeartsError("No deal fits this view: its plays contradict the rules or the hand sizes.")
     worlds = np.empty((samples, len(view)), np.int64)

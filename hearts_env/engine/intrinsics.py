@@ -8,12 +8,13 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 _WORD = ir.IntType(64)
 _INDEX = ir.IntType(32)
 _BYTE = ir.IntType(8)
-FLOATS_PER_LINE = 16
+CACHE_LINE = 64
 _REGISTER_BITS = 256
 _DEFINED_AT_ZERO = ir.Constant(ir.IntType(1), 0)
 
@@ -108,28 +109,18 @@ store_byte: Callable[..., None] = intrinsic(_store_byte)
 put: Callable[..., int] = intrinsic(prefer_literal=True)(_put)
 
 
-def _stream_line(typing_context: Any, source: Any, at: Any, target: Any) -> Any:
+def _prefetch(typing_context: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bytes_in, floats_out = (ir.VectorType(kind, FLOATS_PER_LINE) for kind in (_BYTE, ir.FloatType()))
-        start = _element(context, builder, signature, arguments)
-        values = builder.sitofp(builder.load(builder.bitcast(start, bytes_in.as_pointer()), align=1), floats_out)
-        line = builder.gep(context.make_array(signature.args[2])(context, builder, arguments[2]).data, [arguments[1]])
-        store = builder.store(values, builder.bitcast(line, floats_out.as_pointer()), align=4 * FLOATS_PER_LINE)
-        store.set_metadata("nontemporal", builder.module.add_metadata([_INDEX(1)]))
+        array = context.make_array(row)(context, builder, arguments[0])
+        start, size = builder.bitcast(array.data, _BYTE.as_pointer()), builder.mul(array.nitems, array.itemsize)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, _INDEX, _INDEX, _INDEX])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", fnty=kind)
+        with cgutils.for_range_slice(builder, _WORD(0), size, _WORD(CACHE_LINE)) as (offset, _):
+            builder.call(hint, [builder.gep(start, [offset]), _INDEX(0), _INDEX(2), _INDEX(1)])
         return context.get_dummy_value()
 
-    return types.void(source, types.int64, target), generate
+    return types.void(row), generate
 
 
-def _fence(typing_context: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.fence("seq_cst")
-        return context.get_dummy_value()
-
-    return types.void(), generate
-
-
-# stream_line(source, at, target) converts int8 from `at` on to one aligned cache line of float32, without reading that
-# line into the cache first. After the last, fence() makes them visible to other threads.
-stream_line: Callable[..., None] = intrinsic(_stream_line)
-fence: Callable[[], None] = intrinsic(_fence)
+# prefetch(row) starts to load a contiguous row into the cache, and does not wait for it.
+prefetch: Callable[..., None] = intrinsic(_prefetch)

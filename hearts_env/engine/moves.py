@@ -171,6 +171,17 @@ def play_card(state: State, card: int) -> None:
     state[LEGAL] = legal_plays(state, state[HAND + seat])
 
 
+@kernel
+def replay(state: State, seats: bytes, cards: bytes) -> int:
+    """Play `cards`, whoever holds them. Returns the first that is out of turn or not in play, or else -1."""
+    for index in range(len(cards)):
+        card = cards[index] + 0  # as an int64
+        if seats[index] != state[TURN] or not has(state[DECK] & ~state[GONE], card):
+            return index
+        play_card(state, card)
+    return -1
+
+
 @inlined
 def move(state: State, card: int) -> None:
     """The seat on turn passes or plays `card`, which must be legal."""

@@ -21,16 +21,13 @@ from hearts_env.game import Game
 from hearts_env.game_batch import MAX_GAMES, GameBatch
 from hearts_env.observations.layout import Out, size_of
 from hearts_env.observations.plain import state_shapes, write_state
-from hearts_env.observations.writers import Masks, stream_as_floats
+from hearts_env.observations.writers import Masks
 from hearts_env.rendering.modes import Renderer
 from hearts_env.rules import RulesLike, as_rules
 from hearts_env.seeds import Streams, new_streams
 from hearts_env.threads import SharedWork
 from hearts_env.view import SeatView
 from hearts_env.view_batch import Encoder, Integers, ViewBatch
-
-_ROWS_IN_CACHE = 1024
-_CACHE_BYTES = 8 << 20
 
 
 class BatchStep(NamedTuple):
@@ -120,8 +117,6 @@ class BatchEnv:
         self._renderer = Renderer(render_mode)
         threads = whole_number("threads", threads, 1, 1024)
         self._stepping, self._sampling = SharedWork(self.num_tables, threads), SharedWork(self.num_tables, threads)
-        outgrows_cache = self.num_tables * self.encoding.size * 4 > _CACHE_BYTES
-        self._streams_floats = outgrows_cache and self.encoding.dtype == np.float32 and self.encoding.name != "custom"
         self._games: GameBatch | None = None
         self._seed(seed)
 
@@ -186,23 +181,10 @@ class BatchEnv:
         return step
 
     def _step_rows(self, arrays: tuple[NDArray[Any], ...], rows: slice) -> None:
-        """In pieces, so that a large batch's states are still in the cache when their observations are written."""
-        kind, whole_games = self._reward.kind, self._reward.whole_games
-        piece = self.num_tables if self.encoding.name == "custom" else _ROWS_IN_CACHE
-        for start in range(rows.start, rows.stop, piece):
-            own = (
-                arrays
-                if self.num_tables == rows.stop - rows.start <= piece
-                else [array[start : min(start + piece, rows.stop)] for array in arrays]
-            )
-            states, cards, hands, seats, observations, masks, rewards, done, truncated = own
-            _advance(states, cards, kind, whole_games, hands, seats, rewards, done, truncated)
-            if self._streams_floats:
-                bits = np.empty(observations.shape, np.int8)
-                self.encoding._write(states, seats, bits, masks)
-                stream_as_floats(bits, observations)
-            else:
-                self.encoding._write(states, seats, observations, masks)
+        own = arrays if rows.stop - rows.start == self.num_tables else [array[rows] for array in arrays]
+        states, cards, hands, seats, observations, masks, rewards, done, truncated = own
+        _advance(states, cards, self._reward.kind, self._reward.whole_games, hands, seats, rewards, done, truncated)
+        self.encoding._write(states, seats, observations, masks)
 
     def view(self, table: int, seat: int | None = None) -> SeatView:
         """What `seat` knows at one table; by default, the seat on turn."""

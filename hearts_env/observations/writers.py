@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearts_env.cards import CARDS
-from hearts_env.engine.intrinsics import FLOATS_PER_LINE, fence, put, stream_line
+from hearts_env.engine.intrinsics import prefetch, put
 from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.state import LEGAL, TURN, Seats, State, States
 from hearts_env.errors import HeartsError, brief
@@ -18,6 +18,7 @@ from hearts_env.observations.plain import compact_shapes, history_shapes, write_
 from hearts_env.rules import Rules
 
 VERSION = 1  # of all built-in layouts; checkpoints record it
+_CACHE_BYTES, _ROWS_AHEAD = 8 << 20, 2
 Masks = NDArray[np.int8]
 
 
@@ -27,10 +28,18 @@ def _write_mask(state: State, seat: int, mask: Masks) -> None:
     put(mask, 0, state[LEGAL] if seat == state[TURN] else 0, CARDS)
 
 
+@inlined
+def _look_ahead(out: Out, row: int) -> None:
+    """A store waits for its cache line. In a batch that outgrows the cache, asking early overlaps those waits."""
+    if len(out) * out.strides[0] > _CACHE_BYTES and row + _ROWS_AHEAD < len(out):
+        prefetch(out[row + _ROWS_AHEAD])
+
+
 # One loop per encoding, so that a program compiles only the one it uses.
 @kernel
 def _compact_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
     for row in range(len(states)):
+        _look_ahead(out, row)
         write_compact(states[row], seats[row], out[row], 0)
         _write_mask(states[row], seats[row], masks[row])
 
@@ -38,6 +47,7 @@ def _compact_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
 @kernel
 def _history_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
     for row in range(len(states)):
+        _look_ahead(out, row)
         write_history(states[row], seats[row], out[row], 0)
         _write_mask(states[row], seats[row], masks[row])
 
@@ -45,6 +55,7 @@ def _history_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
 @kernel
 def _cards_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
     for row in range(len(states)):
+        _look_ahead(out, row)
         write_cards(states[row], seats[row], out[row], 0)
         _write_mask(states[row], seats[row], masks[row])
 
@@ -52,6 +63,7 @@ def _cards_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
 @kernel
 def _clues_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
     for row in range(len(states)):
+        _look_ahead(out, row)
         write_clues(states[row], seats[row], out[row], 0)
         _write_mask(states[row], seats[row], masks[row])
 
@@ -65,23 +77,6 @@ def action_mask(state: State, seat: int) -> Masks:
     mask = np.empty(CARDS, np.int8)
     _fill_mask(state, seat, mask)
     return mask
-
-
-@kernel
-def _stream(bits: NDArray[np.int8], floats: NDArray[np.float32], first_line: int) -> None:
-    end = first_line + (len(bits) - first_line) // FLOATS_PER_LINE * FLOATS_PER_LINE
-    for at in range(first_line):
-        floats[at] = bits[at]
-    for at in range(first_line, end, FLOATS_PER_LINE):
-        stream_line(bits, at, floats)
-    for at in range(end, len(bits)):
-        floats[at] = bits[at]
-    fence()
-
-
-def stream_as_floats(bits: NDArray[np.int8], floats: NDArray[np.float32]) -> None:
-    """Past the cache: for an output too large to stay there, that halves the traffic to memory."""
-    _stream(bits.ravel(), floats.reshape(-1), min(bits.size, -floats.ctypes.data // 4 % FLOATS_PER_LINE))
 
 
 class Writer(NamedTuple):

@@ -112,13 +112,12 @@ def test_stepping_before_reset():
         BatchEnv(2).step([0, 0])
 
 
-def test_large_batches_give_the_same_steps_in_pieces_streamed_and_on_threads(monkeypatch):
+def test_large_batches_give_the_same_steps_on_threads(monkeypatch):
     monkeypatch.setattr("hearts_env.threads._WORTH_A_THREAD", 0)
-    whole, streamed = BatchEnv(3701, seed=1, dtype="int8"), BatchEnv(3701, seed=1, threads=3)
-    assert streamed._streams_floats
-    whole.reset(), streamed.reset()
+    whole, shared = BatchEnv(3701, seed=1, dtype="int8"), BatchEnv(3701, seed=1, threads=3)
+    whole.reset(), shared.reset()
     for _ in range(10):
-        step = streamed.step(streamed.sample_actions())
+        step = shared.step(shared.sample_actions())
         np.testing.assert_equal(step, whole.step(whole.sample_actions()))
         np.testing.assert_equal(step.observation, whole.views().encode("compact"))
 

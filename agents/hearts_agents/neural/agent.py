@@ -120,10 +120,10 @@ class NetworkAgent(BatchedAgent):
 
     def _choose_cards(self, views: ViewBatch) -> Cards:
         self.check_rules(views.rules)
-        legal, open_rows = views.legal, np.flatnonzero(~views.forced)
-        if len(open_rows) == len(views) <= _ROWS_AT_ONCE:
+        legal, forced = views.legal, views.forced
+        if not np.count_nonzero(forced) and len(views) <= _ROWS_AT_ONCE:
             return pick_cards(self.logits(views), legal, self.temperature, self._stream)
-        cards = legal.argmax(1)
+        cards, open_rows = legal.argmax(1), np.flatnonzero(~forced)
         for start in range(0, len(open_rows), _ROWS_AT_ONCE):
             rows = open_rows[start : start + _ROWS_AT_ONCE]
             cards[rows] = pick_cards(self.logits(views[rows]), legal[rows], self.temperature, self._stream)

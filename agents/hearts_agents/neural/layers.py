@@ -15,14 +15,13 @@ from hearts_agents.neural.simd import (
     multiply_row,
     multiply_tile,
 )
-from hearts_env.engine.intrinsics import lowest
+from hearts_env.engine.intrinsics import CACHE_LINE, lowest
 from hearts_env.engine.jit import kernel, vectorised
 
 Floats = NDArray[np.float32]
 Words = NDArray[np.int64]  # [rows, words]: features that are 0 or 1, one bit each
 _ROWS_IN_CACHE = 4 * TILE_ROWS
 _ZERO_POINT = 128  # int8 products take unsigned inputs
-_CACHE_LINE = 64
 
 
 def _panels(weight: NDArray[Any], width: int) -> NDArray[Any]:
@@ -30,8 +29,8 @@ def _panels(weight: NDArray[Any], width: int) -> NDArray[Any]:
     count, inputs = -(-len(weight) // width), weight.shape[1]
     padded = np.zeros((count * width, inputs), weight.dtype)
     padded[: len(weight)] = weight
-    raw = np.empty(padded.nbytes + _CACHE_LINE, np.uint8)
-    panels = raw[-raw.ctypes.data % _CACHE_LINE :][: padded.nbytes].view(weight.dtype).reshape(count, inputs, width)
+    raw = np.empty(padded.nbytes + CACHE_LINE, np.uint8)
+    panels = raw[-raw.ctypes.data % CACHE_LINE :][: padded.nbytes].view(weight.dtype).reshape(count, inputs, width)
     panels[:] = padded.reshape(count, width, inputs).transpose(0, 2, 1)
     return panels
 
