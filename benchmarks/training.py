@@ -1,10 +1,13 @@
-"""Where training time goes, and how it scales from one rank to two. Use an idle machine."""
+"""Where training time goes, how it scales from one rank to two, and what other work costs it. Use an idle machine."""
 
+import contextlib
+import cProfile
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -17,23 +20,38 @@ from hearts_train.distributed import World
 from hearts_train.starting import new_run
 
 CHAMPION = Path(__file__).parents[1] / "train" / "configs" / "champion.toml"
-MATRIX_PRODUCTS = ("aten::mm", "aten::addmm", "aten::addmm_", "aten::bmm", "aten::mv")
+# By the file and the name of a function.
+PARTS = {
+    "collecting hands": ("rollout.py", "play_hands"),
+    "forward passes and losses": ("update.py", "loss"),
+    "backward passes": ("_tensor.py", "backward"),
+    "the optimiser": ("soap.py", "step"),
+}
 
 
-def share_in_matrix_products(config: Config, updates: int = 3) -> float:
+def shares_of_time(config: Config, updates: int = 5) -> dict[str, float]:
     run = new_run(config, World(torch.device("cpu")))
-    for _ in range(3):
+    for _ in range(2):
         run.update()
-    with torch.profiler.profile() as profile:
+    with cProfile.Profile() as profile:
         started = time.perf_counter()
         for _ in range(updates):
             run.update()
         seconds = time.perf_counter() - started
-    return (
-        sum(event.self_cpu_time_total for event in profile.key_averages() if event.key in MATRIX_PRODUCTS)
-        / 1e6
-        / seconds
-    )
+    profile.create_stats()
+    spent = {(Path(file).name, name): times[3] for (file, _, name), times in profile.stats.items()}
+    return {part: spent[function] / seconds for part, function in PARTS.items()}
+
+
+@contextlib.contextmanager
+def busy_cores(cores: int) -> Iterator[None]:
+    spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(cores)]
+    try:
+        yield
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
 
 
 def decisions_per_second(ranks: int, threads: int, minutes: float, config: Path | None) -> float:
@@ -70,7 +88,8 @@ def main(minutes: float, rounds: int, config: Path | None) -> None:
     torch.set_num_threads(1)
     champion = Config().updated(read_settings(CHAMPION))
     for name, profiled in {"default": Config(), "champion": champion}.items():
-        click.echo(f"{name} config: {share_in_matrix_products(profiled):.0%} of the time in matrix products")
+        shares = ", ".join(f"{part} {share:.0%}" for part, share in shares_of_time(profiled).items())
+        click.echo(f"{name} config: {shares}")
     setups = (1, 1), (1, 2), (2, 1)
     alone, threads, ranks = np.array(
         [[decisions_per_second(*setup, minutes, config) for setup in setups] for _ in range(rounds)]
@@ -78,6 +97,9 @@ def main(minutes: float, rounds: int, config: Path | None) -> None:
     click.echo(f"one rank, one thread: {np.median(alone):,.0f} decisions/s")
     for name, ratios in {"one rank, two threads": threads / alone, "two ranks": ranks / alone}.items():
         click.echo(f"{name}: {np.median(ratios):.2f}x, from {ratios.min():.2f}x to {ratios.max():.2f}x")
+    with busy_cores(os.cpu_count() or 2):
+        busy = decisions_per_second(1, 2, minutes, config)
+    click.echo(f"two threads, with every core also busy: {busy / np.median(threads):.2f}x their idle rate")
 
 
 if __name__ == "__main__":

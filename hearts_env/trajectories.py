@@ -1,4 +1,4 @@
-"""Each seat's own trajectory, out of the interleaved moves of a table."""
+"""Each seat's own trajectory, out of the interleaved moves of a game."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,7 +9,7 @@ Floats = NDArray[np.float32]
 
 
 class SeatTrajectories:
-    """Follows every seat through `T` steps of `n` tables, such as those of a BatchEnv.
+    """Follows every seat through `T` steps of `n` games, such as those of a BatchEnv.
 
     `seats` [T, n] is who moved at each step, and `rewards` [T, n, players] and `done` [T, n] are what that step gave.
     A step's rewards are mostly for other seats, and a seat's next decision is seldom the next step, so using either
@@ -24,17 +24,17 @@ class SeatTrajectories:
 
     def __init__(self, seats: ArrayLike, rewards: ArrayLike, done: ArrayLike) -> None:
         if len(shape := shape_of(rewards)) != 3:
-            raise HeartsError(f"rewards must have the shape [steps, tables, players], not {shape}.")
-        steps, tables, players = shape
+            raise HeartsError(f"rewards must have the shape [steps, games, players], not {shape}.")
+        steps, games, players = shape
         paid, ends = real_array("rewards", rewards, shape), real_array("done", done, shape[:2]).astype(bool)
         movers = whole_numbers("seats", real_array("seats", seats, shape[:2], "iu"), shape[:2], 0, players - 1)
         self.reward, self.next_step = np.empty(shape[:2], np.float32), np.empty(shape[:2], np.int64)
         self.finished = np.logical_or.accumulate(ends[::-1])[::-1].copy()
-        owed, upcoming, self._tables = np.zeros(shape[1:]), np.full(shape[1:], -1), np.arange(tables)
+        owed, upcoming, self._games = np.zeros(shape[1:]), np.full(shape[1:], -1), np.arange(games)
         for step in reversed(range(steps)):
             owed[ends[step]], upcoming[ends[step]] = 0, -1
             owed += paid[step]
-            mover = self._tables, movers[step]
+            mover = self._games, movers[step]
             self.reward[step], self.next_step[step] = owed[mover], upcoming[mover]
             owed[mover], upcoming[mover] = 0, step
         self.last = self.finished & (self.next_step < 0)
@@ -48,11 +48,11 @@ class SeatTrajectories:
         """GAE, from the mover's value before each step; add `values` for the critic's targets. 0 unless `complete`."""
         gamma, gae_lambda = real_number("gamma", gamma, 0, 1), real_number("gae_lambda", gae_lambda, 0, 1)
         now = real_array("values", values, self.reward.shape)
-        later = np.where(self.next_step >= 0, now[self.next_step, self._tables], 0)
+        later = np.where(self.next_step >= 0, now[self.next_step, self._games], 0)
         return self._sums(np.where(self.complete, self.reward + gamma * later - now, 0), gamma * gae_lambda)
 
     def _sums(self, terms: NDArray[np.floating], decay: float) -> Floats:
-        sums = np.zeros((len(terms) + 1, len(self._tables)), np.float32)  # the extra row is what step -1 reads
+        sums = np.zeros((len(terms) + 1, len(self._games)), np.float32)  # the extra row is what step -1 reads
         for step in reversed(range(len(terms))):
-            sums[step] = terms[step] + decay * sums[self.next_step[step], self._tables]
+            sums[step] = terms[step] + decay * sums[self.next_step[step], self._games]
         return sums[:-1]

@@ -31,9 +31,8 @@ def _word_operation(arity: int, emit: Callable[..., Any]) -> Callable[..., int]:
 
 count = _word_operation(1, lambda builder, word: builder.ctpop(word))
 lowest = _word_operation(1, lambda builder, word: builder.cttz(word, _DEFINED_AT_ZERO))  # 64 for an empty set
-highest = _word_operation(
-    1, lambda builder, word: builder.sub(_WORD(63), builder.ctlz(word, _DEFINED_AT_ZERO))
-)  # or -1
+# -1 for an empty set
+highest = _word_operation(1, lambda builder, word: builder.sub(_WORD(63), builder.ctlz(word, _DEFINED_AT_ZERO)))
 shift_right = _word_operation(2, lambda builder, word, places: builder.lshr(word, places))  # fills with zeros
 wrapping_add = _word_operation(2, lambda builder, word, other: builder.add(word, other))
 wrapping_multiply = _word_operation(2, lambda builder, word, other: builder.mul(word, other))

@@ -15,17 +15,17 @@ from hearts_env.illegal import refusal
 Actions = NDArray[np.int64]
 
 
-def as_actions(actions: ArrayLike, tables: int) -> Actions:
-    return np.ascontiguousarray(real_array("actions", actions, (tables,), "iu"), np.int64)
+def as_actions(actions: ArrayLike, size: int) -> Actions:
+    return np.ascontiguousarray(real_array("actions", actions, (size,), "iu"), np.int64)
 
 
 class IllegalMoves:
     """Raises on an illegal card; or, with on_illegal="forfeit", warns the first time and lets the episode end."""
 
-    def __init__(self, on_illegal: str, tables: int = 1) -> None:
+    def __init__(self, on_illegal: str, size: int = 1) -> None:
         self._forfeits = one_of("on_illegal", on_illegal, ("raise", "forfeit")) == "forfeit"
         self._warned = False
-        self._rows = np.arange(tables)
+        self._rows = np.arange(size)
 
     def object_to(self, game: Game, action: int, where: str = "") -> None:
         if self._forfeits and self._warned and 0 <= action < CARDS:

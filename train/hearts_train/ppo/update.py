@@ -70,7 +70,7 @@ class PPO(Algorithm):
     def update(self, rollout: Rollout, progress: float, rng: np.random.Generator) -> dict[str, float | Tensor]:
         ent_coef = self.ent_coef + (self.final_ent_coef - self.ent_coef) * progress
         targets = self.targets(rollout)
-        # None where the card was certain, or turned out as expected.
+        # Zero where the card was certain, or turned out as expected.
         gradient_sizes = np.abs(targets.advantages) * -np.expm1(rollout.log_probabilities)
         logged: defaultdict[str, list[Tensor]] = defaultdict(list)
         for _ in range(self.epochs):
@@ -88,9 +88,8 @@ class PPO(Algorithm):
         """GAE along each game's decisions, for all seats at once."""
         seat, game = rollout.views.seat, rollout.game
         features = self.critic.features(rollout.true_positions, game, rollout.finished, rollout.learner_seats)
-        values = rollout.paid + self.critic.estimate(
-            features
-        )  # of the whole hand, so that all rewards count at its end
+        # Of the whole hand, so that all rewards count at its end.
+        values = rollout.paid + self.critic.estimate(features)
         passer = np.where(rollout.views.passing, seat, NOT_PASSING)
         returns = lambda_returns(game, values, rollout.rewards, self.gae_lambda, passer)
         advantages, outcomes = advantages_of(seat, values, returns), rollout.rewards[game]
@@ -161,8 +160,7 @@ class PPO(Algorithm):
             + duel_loss
         )
         terms = {"policy_loss": policy_loss, "value_loss": value_loss, "belief_loss": belief_loss}
-        terms |= {"points_loss": points_loss, "entropy": entropy} | losses.step_size(
-            log_ratio, self.clip_range, weights
-        )
+        terms |= {"points_loss": points_loss, "entropy": entropy}
+        terms |= losses.step_size(log_ratio, self.clip_range, weights)
         terms |= {} if self.teacher is None else {"teacher_kl": teacher_kl}
         return loss, terms | ({"duel_loss": duel_loss} if "duel_cards" in batch else {})
