@@ -11,7 +11,7 @@ from hearts_agents.loading import CHAMPION
 from hearts_agents.web.play.room import Room
 from hearts_agents.web.play.storage import Storage
 from hearts_env.records import read_records
-from hearts_train import read_metrics, train
+from hearts_train import Config, read_metrics, train
 from hearts_train.runs.folder import saved_config
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
@@ -61,3 +61,9 @@ def test_a_saved_table(tmp_path):
 def test_the_champion_loads_is_small_and_beats_the_expert():
     assert sum(path.stat().st_size for path in CHAMPION.iterdir()) < 10_000_000
     assert evaluate("champion", "expert", deals=120).results[0].margin_ci[0] > 1
+
+
+def test_a_run_resumes_with_the_defaults_that_it_began_with(run):
+    todays = saved_config(run).updated({"sample_share": Config().sample_share})
+    assert train(todays, run, resume=True).finished
+    assert saved_config(run).sample_share == 1 != todays.sample_share

@@ -1,4 +1,4 @@
-"""Released names that have changed. They still work, and nothing in this project uses them.
+"""Released names that have changed. They still work, and so do the runs that were made with them.
 
 It imports nothing heavy, since `hearts --help` loads it.
 """
@@ -18,6 +18,8 @@ SETTINGS = {
     "twin_penalty": "equivalent_card_penalty",
     "optimizer": "optimiser",
 }
+# What the first release trained with, where today's default differs.
+RELEASED_DEFAULTS = {"sample_share": 1.0}
 MOVED = {
     "advantages": ["ppo.advantages"],
     "cli.tables": ["cli.printing"],

@@ -71,7 +71,7 @@ class Config:
     num_envs: Annotated[int, whole(1, 1 << 18)] = 512  # hands per update and process
     minibatches: Annotated[int, whole(1, 4096)] = 8
     epochs: Annotated[int, whole(1, 100)] = 1
-    sample_share: Annotated[float, real(0.01, 1)] = 1.0  # of the decisions, that each network learns from
+    sample_share: Annotated[float, real(0.01, 1)] = 0.35  # of the decisions, that each network learns from
     duels: Annotated[int, whole(0, 1 << 20)] = 0  # per update and process
     equivalent_card_penalty: Annotated[float, real(0, 100)] = 0.0  # in nats of the entropy bonus
     learning_rate: Annotated[float, real(0, 1)] = 6e-3

@@ -17,6 +17,7 @@ from hearts_agents.neural.spec import NetworkSpec
 from hearts_agents.play_out import Player
 from hearts_env.errors import HeartsError
 from hearts_env.game_batch import GameBatch
+from hearts_train.aliases import RELEASED_DEFAULTS
 from hearts_train.config import Config
 from hearts_train.distributed import World
 from hearts_train.runs.checkpoints import TRAINER, prefixed
@@ -42,7 +43,7 @@ def new_run(config: Config, world: World) -> Training:
 
 
 def resumed_run(config: Config, folder: RunFolder, world: World) -> Training:
-    world.from_first(lambda: _check_same_run(config, folder.path))
+    config = world.from_first(lambda: _for_same_run(config, folder.path))
     saved = world.from_first(folder.newest)
     if saved is None:
         return new_run(config, world)
@@ -153,11 +154,16 @@ def _weights_to_tune(config: Config) -> tuple[NetworkSpec, dict[str, Tensor]]:
     return _seeing_scores(source, config), weights | prefixed("learner.policy.", policy.state_dict())
 
 
-def _check_same_run(config: Config, path: Path) -> None:
-    saved = saved_config(path)
+def _for_same_run(config: Config, path: Path) -> Config:
+    """A run keeps the defaults that it began with."""
+    saved, today = saved_config(path), Config()
+    for name, released in RELEASED_DEFAULTS.items():
+        if getattr(saved, name) == released and getattr(config, name) == getattr(today, name):
+            config = config.updated({name: released})
     if key := saved.first_difference(config, _FREE_ON_RESUME):
         theirs, wanted = saved.to_dict().get(key), config.to_dict().get(key)
         raise HeartsError(
             f"Cannot resume {path} with another {key}: the run has {theirs!r}, not {wanted!r}. "
             f"To go on with new settings, start a new run with --init {path}."
         )
+    return config

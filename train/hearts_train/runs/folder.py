@@ -16,6 +16,7 @@ from hearts_agents.neural.network import Policy
 from hearts_agents.provenance import provenance
 from hearts_env.errors import HeartsError
 from hearts_env.files import PARTIAL_SUFFIX, remove, write_atomically
+from hearts_train.aliases import RELEASED_DEFAULTS
 from hearts_train.config import Config, read_settings
 from hearts_train.runs.checkpoints import TRAINER, Progress, SavedRun, progress_of
 from hearts_train.runs.metrics import rewind_metrics
@@ -30,7 +31,7 @@ _LOCK = ".lock"
 def saved_config(run: Path) -> Config:
     if not (run / CONFIG).is_file():
         raise HeartsError(f"There is no run to resume at {run}: it has no {CONFIG}.")
-    return Config().updated(read_settings(run / CONFIG))
+    return Config().updated(RELEASED_DEFAULTS | read_settings(run / CONFIG))
 
 
 def is_finished(run: Path) -> bool:
