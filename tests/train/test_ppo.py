@@ -78,7 +78,7 @@ def test_gradients_are_finite_with_one_legal_card(tiny_config):
 
 
 def test_each_epoch_goes_through_every_decision_again(tiny_config):
-    run, seen = started(tiny_config, epochs=3, minibatches=2), []
+    run, seen = started(tiny_config, epochs=3, minibatches=2, sample_share=1), []
     batch = run.algorithm.batch
 
     def noting(rollout, targets, number, minibatch):
@@ -196,7 +196,7 @@ def test_bfloat16_gives_nearly_the_same_gradient(tiny_config):
     run, gradients = started(tiny_config, network="gated", critic="foresight", network_options={}), []
     rollout = collected(run)
     batch = whole(run, rollout, run.algorithm.targets(rollout))
-    for run.algorithm.bfloat16 in (False, True):
+    for run.algorithm.in_bfloat16 in (False, True):
         run.algorithm.zero_grad()
         run.algorithm.loss(batch, 0.01)[0].backward()
         gradients.append([torch.cat([p.grad.ravel() for p in part.parameters()]) for part in run.algorithm.children()])
