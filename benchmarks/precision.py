@@ -33,7 +33,7 @@ def main(deals: int) -> None:
     inputs, weight = rng.standard_normal((ROWS, INPUTS), "float32"), rng.standard_normal((OUTPUTS, INPUTS), "float32")
     bias, transposed = weight[:, 0].copy(), weight.T.copy()
     products = {"ours": Linear(weight, bias), "int8": Int8Linear(weight, bias), "BLAS": lambda x: x @ transposed + bias}
-    rates = [[rate(lambda f=f: f(inputs).size * INPUTS, 0.1) for f in products.values()] for _ in range(5)]  # type: ignore[misc, operator]
+    rates = [[rate(lambda f=f: f(inputs).size * INPUTS, 0.1) for f in products.values()] for _ in range(5)]  # type: ignore[misc]
     for name, median in zip(products, np.median(rates, 0), strict=True):
         click.echo(f"{name}: {median / 1e9:.0f} GMAC/s")
     same, choices = same_cards(1000)
