@@ -95,7 +95,7 @@ def real_array(name: str, value: Any, shape: tuple[int, ...], kinds: str = "biuf
 def whole_numbers(name: str, value: Any, shape: tuple[int, ...], low: int, high: int) -> NDArray[np.int64]:
     """A fresh array of `shape` within bounds. One row's value stands for all rows."""
     one_for_all = shape_of(value) == shape[1:]
-    array = real_array(name, np.broadcast_to(value, shape) if one_for_all else value, shape, "iu")
+    array = np.broadcast_to(real_array(name, value, shape[1:] if one_for_all else shape, "iu"), shape)
     if array.size and not low <= array.min() <= array.max() <= high:
         place = np.argwhere((array < low) | (array > high))[0]
         raise HeartsError(f"{name} must be from {low:,} to {high:,}, but row {place[0]} has {array[tuple(place)]}.")

@@ -231,3 +231,8 @@ def test_every_rule_of_a_hand_changes_the_description():
     rng = random.Random(0)
     variants = {random_rules(rng, must_break_hearts=True) for _ in range(400)} | {Rules(must_break_hearts=False)}
     assert len({rules.explain() for rules in variants}) == len(variants)
+
+
+def test_one_ragged_row_for_all_is_refused():
+    with pytest.raises(HeartsError, match="scores"):
+        GameBatch(2, seed=0).views().with_scores([0, 0, [1], 0])
