@@ -58,6 +58,14 @@ def test_a_saved_table(tmp_path):
     assert {key: state[key] for key in EXPECTED["table"]} == EXPECTED["table"]
 
 
+def test_a_saved_table_with_agents_of_its_own_for_watching(tmp_path):
+    shutil.copy(V1 / "table_watched.json", tmp_path / "table.json")
+    room = Room(Storage(tmp_path))
+    assert room.state("watch")["preferences"]["agents"] == ("duck", "expert", "duck", "expert")
+    assert (room.state("play")["preferences"]["agents"][0], room.state("play")["plays_made"]) == ("heuristic", 10)
+    assert json.loads((tmp_path / "table.json").read_text())["play"]["played_by"][1] == ["heuristic", "duck"]
+
+
 def test_the_champion_loads_is_small_and_beats_the_expert():
     assert sum(path.stat().st_size for path in CHAMPION.iterdir()) < 10_000_000
     assert evaluate("champion", "expert", deals=120).results[0].margin_ci[0] > 1

@@ -19,8 +19,8 @@ def difference_interval(first: ArrayLike, second: ArrayLike, groups: int) -> Int
         return -math.inf, math.inf
     difference = float(samples[0].mean() - samples[1].mean())
     sizes, variances = np.array(list(map(len, samples))), np.array([s.var(ddof=1) / len(s) for s in samples])
-    # Welch's degrees of freedom are needed only for unequal sizes; with few seeds they make the test too shy.
-    if sizes[0] == sizes[1] or not variances.any():
+    # For two groups of one size, Welch's degrees of freedom would make the test too shy.
+    if (groups == 2 and sizes[0] == sizes[1]) or not variances.any():
         freedom = sizes.sum() - 2.0
     else:
         freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
