@@ -218,6 +218,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="simulates Windows th
 
 
 @linux
+@pytest.mark.slow
 def test_on_windows_a_checkpoint_that_is_being_read_is_dropped_later(windows, tiny_config):
     readers, agents = [], []
 

@@ -42,6 +42,7 @@ def test_a_failing_policy_is_reported_with_the_position(policy):
 
 
 @pytest.mark.parametrize("parameters", [{}, {"jd_bonus": True, "pass_cards": False, "can_lead_any_club": True}])
+@pytest.mark.slow
 def test_our_agents_play_in_openspiels_own_loop(parameters):
     game = pyspiel.load_game("hearts", parameters)
     bots = [to_bot("expert"), *(pyspiel.make_uniform_random_bot(seat, seat) for seat in (1, 2, 3))]

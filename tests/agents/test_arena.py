@@ -82,6 +82,7 @@ def test_intervals_cover_the_true_margin_95_times_in_100():
     assert 930 <= sum(low <= truth <= high for low, high in intervals) <= 970
 
 
+@pytest.mark.slow
 def test_the_worker_count_changes_no_figure():
     opponents = ["user_agents:Dice", load("random")]
     alone, shared = (evaluate("expert:noise=0.1", opponents, deals=80, workers=workers) for workers in (1, 2))

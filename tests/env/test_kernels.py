@@ -54,6 +54,7 @@ def test_bit_tricks():
         assert [nth_card(sum(1 << card for card in cards), n) for n in range(size)] == cards
 
 
+@pytest.mark.slow
 def test_editing_another_file_never_leaves_a_stale_kernel(install):
     first, second = (python(QUEEN_POINTS, env=bare_environment(), cwd=install) for _ in range(2))
     assert first.stdout.startswith(str(install))
@@ -111,6 +112,7 @@ def test_envs_work_under_fork_and_spawn(tmp_path, torch_imported):
     assert python(run, torch_imported, cwd=tmp_path).stdout == "alike\n"
 
 
+@pytest.mark.slow
 def test_cache_paths_leave_room_within_windows_260_characters(tmp_path):
     code = "import hearts_env; hearts_env.Game().view()"
     python(code, env=bare_environment(NUMBA_CACHE_DIR=str(tmp_path)))

@@ -72,6 +72,7 @@ def test_no_hidden_card_reaches_the_browser(tab):
     assert tab.client.get("/api/watch").json["hands"][0] != tab.state["hands"][0]
 
 
+@pytest.mark.slow
 def test_a_restart_resumes_after_every_move_with_the_same_future_deals(tab, tmp_path):
     for _ in range(60):
         saved = (tmp_path / "table.json").read_bytes()
@@ -195,6 +196,7 @@ def test_choosing_agents_to_watch_leaves_the_persons_opponents(tab, tmp_path):
     assert Tab(tmp_path, "watch").state["preferences"]["agents"] == ["duck", "expert", "duck", "expert"]
 
 
+@pytest.mark.slow
 def test_history_names_the_opponents_who_played(tab, tmp_path):
     while not tab.state["game_over"]:
         if tab.state["hand_number"] == 2 and tab.state["preferences"]["agents"][1] != "duck":

@@ -21,6 +21,7 @@ def played_hand(rules, seed):
 
 
 @pytest.mark.parametrize("rules", ["standard", "omnibus:players=3", "strict:players=5"])
+@pytest.mark.slow
 def test_outcomes_are_what_the_expert_would_reach_from_each_state(rules):
     hands, expert = [played_hand(rules, seed)[0] for seed in range(2)], load("expert")
     games = [game for pair in zip(*hands, strict=True) for game in pair]

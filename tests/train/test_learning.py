@@ -95,6 +95,7 @@ def trained(config, updates):
     return run, [run.update() for _ in range(updates)]
 
 
+@pytest.mark.slow
 def test_the_penalty_moves_the_policy_to_the_lowest_of_equivalent_cards(tiny_config):
     view = views_of(rigged(["2C", "3C 4C 5C 9C JC QC " + suit_of("D", "2345678")], "2C"))
     shares = []
@@ -104,6 +105,7 @@ def test_the_penalty_moves_the_policy_to_the_lowest_of_equivalent_cards(tiny_con
     assert shares[1] < 0.1 < 0.3 < shares[0]
 
 
+@pytest.mark.slow
 def test_a_pupil_of_another_kind_learns_its_teachers_cards(tiny_config):
     _, metrics = trained(tiny_config.updated({"teacher": "champion", "network": "gated", "minibatches": 4}), 30)
     assert metrics[-1]["teacher_kl"] < 0.7 * metrics[0]["teacher_kl"]

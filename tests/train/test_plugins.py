@@ -42,6 +42,7 @@ def updated_once(config, **changes):
 
 @pytest.mark.parametrize("network", ["cards", "gated", "mlp", "sequence", "user_network:Linear", "user_plugins:Flat"])
 @pytest.mark.parametrize("observation", [*ENCODINGS, "user_plugins:hand_and_trick"])
+@pytest.mark.slow
 def test_every_network_learns_from_every_observation(tiny_config, observation, network):
     options = {} if ":" in network else tiny_config.network_options
     rules = {"players": 3 + len(observation + network) % 3}

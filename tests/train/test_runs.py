@@ -190,6 +190,7 @@ def test_fine_tuning_for_another_player_count(tiny_config, tiny_run, tmp_path, r
     assert torch.equal(load(tmp_path).policy.network.mix.weight, load(tiny_run).policy.network.mix.weight)
 
 
+@pytest.mark.slow
 def test_fine_tuning_on_games_starts_as_the_same_player_and_learns_to_see_scores(tiny_config, tiny_run, tmp_path):
     view = Game(GAMES["rules"], 0, scores=[0, 25, 10, 3]).view()
     train(tiny_config.updated({**GAMES, "init": str(tiny_run), "learning_rate": 0.0}), tmp_path / "frozen")

@@ -78,6 +78,7 @@ def swept(tiny_config, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_compare_gives_the_figures_of_its_runs(swept, tmp_path):
     done = hearts("compare", swept, "--vs", "random", "--deals", 60, "--json", "--plot", tmp_path / "c.png")
     printed, margins = json.loads(done.stdout), []
@@ -96,6 +97,7 @@ def test_compare_gives_the_figures_of_its_runs(swept, tmp_path):
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_with_one_seed_it_cannot_tell_even_if_a_run_is_there_twice(swept, tmp_path):
     runs = [shutil.copytree(run, tmp_path / run.name) for run in swept.glob("*seed-0")]
     runs.append(shutil.copytree(runs[0], tmp_path / "copy"))
@@ -105,6 +107,7 @@ def test_with_one_seed_it_cannot_tell_even_if_a_run_is_there_twice(swept, tmp_pa
     assert figures["differences"][0]["clear"] is None
 
 
+@pytest.mark.slow
 def test_unfinished_runs_are_left_out_and_other_folders_refused(swept, tmp_path):
     run = shutil.copytree(next(swept.glob("*seed-1")), tmp_path / "run")
     shutil.rmtree(run_checkpoints(run)[-1])
