@@ -19,10 +19,10 @@ from hearts_env.errors import whole_number
 from hearts_env.game_batch import MAX_SAMPLES
 from hearts_env.rules import PASS_SIZE, Rules
 from hearts_env.view import SeatView
+from hearts_env.view_batch import ViewBatch
 
 SAMPLES, SAMPLES_ONE_BY_ONE = 200, 8  # the second is for an agent without `act_batch`
 LEAST_COST = 0.1  # a smaller gap is no mistake, however certain it is
-_SAMPLES_AT_ONCE = 4096
 Choice = tuple[int, ...]  # one card, or the cards that complete a pass
 Interval = tuple[float, float]
 
@@ -127,7 +127,7 @@ class Adviser:
             distinct = np.flatnonzero(row.distinct())
             tried = {(card,): (int(distinct[distinct <= card].max()),) for card in by_liking}
         played = list(dict.fromkeys(tried.values()))
-        outcomes = np.concatenate(list(self._outcomes(view, played)), 1)
+        outcomes = np.concatenate(list(self._outcomes(view, row, played)), 1)
         values = outcomes[0][:, [played.index(choice) for choice in tried.values()]]
         best = values[:, values.mean(0).argmax()]
         options = [
@@ -160,11 +160,10 @@ class Adviser:
             chosen.append(self._choice(dataclasses.replace(view, hand=rest, legal=rest, passed=passed)))
         return tuple(sorted(chosen))
 
-    def _outcomes(self, view: SeatView, choices: list[Choice]) -> Iterator[np.ndarray]:
+    def _outcomes(self, view: SeatView, row: ViewBatch, choices: list[Choice]) -> Iterator[np.ndarray]:
         """[value, points, shooter counted from this seat or -1, ends the game; samples; choices]"""
-        row, in_a_game = on_turn(view), any(view.scores)
-        for start in range(0, self.samples, _SAMPLES_AT_ONCE):
-            finished = self._search.play_outs(row, np.array(choices), min(_SAMPLES_AT_ONCE, self.samples - start))
+        in_a_game = any(view.scores)
+        for finished in self._search.play_outs_in_parts(row, np.array(choices), self.samples):
             shooter = np.where(finished.moon_shooter < 0, -1, finished.moon_shooter != view.seat)
             points, ends_game = finished.hand_points[:, view.seat], finished.over & in_a_game
             yield np.reshape(

@@ -1,5 +1,6 @@
 """Monte Carlo search: draw the hidden cards, try each legal card, and play the hand out."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -53,8 +54,7 @@ class SearchBot(BatchedAgent):
     def expected_points(self, view: SeatView) -> dict[int, float]:
         """For each legal card, the seat's mean score in this hand over `samples` play-outs."""
         row, cards, totals = on_turn(view), np.array(view.legal, np.int64), np.zeros(len(view.legal))
-        for start in range(0, self.samples, _WORLDS_AT_ONCE):
-            finished = self.play_outs(row, cards[:, None], min(_WORLDS_AT_ONCE, self.samples - start))
+        for finished in self.play_outs_in_parts(row, cards[:, None], self.samples):
             totals += finished.hand_points[:, view.seat].reshape(-1, len(cards)).sum(0)
         return dict(zip(view.legal, (totals / self.samples).tolist(), strict=True))
 
@@ -85,6 +85,11 @@ class SearchBot(BatchedAgent):
 
     def _worlds(self, view: ViewBatch, samples: int) -> GameBatch:
         return GameBatch.sample(view, samples, self._stream)
+
+    def play_outs_in_parts(self, view: ViewBatch, choices: Cards, samples: int) -> Iterator[GameBatch]:
+        """`play_outs`, with memory that does not grow with `samples`."""
+        for start in range(0, samples, _WORLDS_AT_ONCE):
+            yield self.play_outs(view, choices, min(_WORLDS_AT_ONCE, samples - start))
 
     def play_outs(self, view: ViewBatch, choices: Cards, samples: int) -> GameBatch:
         """The finished hand in `samples` fresh worlds after each row of `choices`: a card, or the rest of a pass."""

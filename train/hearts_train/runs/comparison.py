@@ -13,25 +13,19 @@ import numpy as np
 
 from hearts_agents.arena.evaluation import evaluate
 from hearts_agents.arena.statistics import Mean
+from hearts_agents.importing import is_plugin
 from hearts_agents.loading import AgentLike, make_agent, name_of, split_name, versioned_name
 from hearts_agents.provenance import provenance
 from hearts_env.errors import HeartsError, one_of, switch
 from hearts_env.rules import Rules, RulesLike, as_rules
 from hearts_train.config import Config
-from hearts_train.runs.comparison_report import ComparisonFigures, Curve, Difference, Group, RunMargin, write_figure
+from hearts_train.runs.comparison_report import Comparison, Curve, Difference, Group, RunMargin
 from hearts_train.runs.folder import CONFIG, is_finished, saved_config
 from hearts_train.runs.metrics import MARGIN, METRICS, margins_in, read_metrics
 from hearts_train.runs.significance import difference_interval
 
 DEFAULT_DEALS = 2000
 _CURVE_POINTS = 30
-
-
-class Comparison(ComparisonFigures):
-    """What `compare` measured."""
-
-    def write_plot(self, path: str | os.PathLike[str]) -> None:
-        write_figure(self, Path(path))
 
 
 @dataclass(frozen=True)
@@ -108,7 +102,7 @@ def _finished_runs(named: Iterable[str | os.PathLike[str]], trust: bool) -> list
 
 
 def _agent_name(run: _Run) -> str:
-    if not run.trusted and (code := [name for name in (run.config.network, run.config.observation) if ":" in name]):
+    if not run.trusted and (code := [name for name in (run.config.network, run.config.observation) if is_plugin(name)]):
         raise HeartsError(
             f"{run.path} uses {code[0]}, and playing it would run that code. If you trust it, add --trust."
         )

@@ -1,6 +1,7 @@
 """The figures of a comparison over seeds, and how they are shown."""
 
 import dataclasses
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,7 +60,9 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class ComparisonFigures:
+class Comparison:
+    """What `compare` measured."""
+
     opponent: str
     opponent_version: str
     rules: str
@@ -81,8 +84,11 @@ class ComparisonFigures:
             shown["verdict"] = difference.verdict
         return plain(figures)
 
+    def write_plot(self, path: str | os.PathLike[str]) -> None:
+        _write_figure(self, Path(path))
 
-def comparison_sections(comparison: ComparisonFigures) -> list[Section]:
+
+def comparison_sections(comparison: Comparison) -> list[Section]:
     sections = [
         Section(
             f"Against {comparison.opponent_version}: {comparison.deals:,} deals, {comparison.rules} rules",
@@ -103,7 +109,7 @@ def comparison_sections(comparison: ComparisonFigures) -> list[Section]:
     return [section for section in sections if section.rows]
 
 
-def write_figure(comparison: ComparisonFigures, path: Path) -> None:
+def _write_figure(comparison: Comparison, path: Path) -> None:
     groups, curves = comparison.groups, [group.curve for group in comparison.groups if group.curve]
     heights = [1 + 0.35 * len(groups), *([4] if curves else [])]
     figure = Figure(figsize=(9, sum(heights) + 0.4), layout="constrained")
