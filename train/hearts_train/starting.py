@@ -20,6 +20,7 @@ from hearts_env.game_batch import GameBatch
 from hearts_train.aliases import RELEASED_DEFAULTS
 from hearts_train.config import Config
 from hearts_train.distributed import World
+from hearts_train.memory import keep_freed_memory
 from hearts_train.runs.checkpoints import TRAINER, prefixed
 from hearts_train.runs.folder import RunFolder, saved_config
 from hearts_train.training import Company, Training
@@ -107,6 +108,7 @@ def _seeing_scores(spec: NetworkSpec, config: Config) -> NetworkSpec:
 
 
 def _built(config: Config, spec: NetworkSpec, world: World) -> Training:
+    keep_freed_memory()
     if config.init is not None:
         config = config.updated(
             {"observation": spec.observation, "network": spec.name, "network_options": spec.options}

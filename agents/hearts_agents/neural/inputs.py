@@ -12,6 +12,7 @@ from hearts_agents.neural.features import Features
 
 Arrays = Mapping[str, NDArray[Any]]
 _ALIGNMENT = 8
+_SHAPE_BITS = 5  # that a padded length keeps, so padding adds at most a sixteenth
 
 
 class Inputs(NamedTuple):
@@ -34,6 +35,16 @@ def arrays_of(features: Features) -> dict[str, NDArray[Any]]:
     decision, card = features.listed_cards()
     arrays = {"context": features.context, "cards": features.cards.reshape(-1, 1), "decision": decision, "card": card}
     return arrays | ({} if features.plays is None else {"plays": features.plays})
+
+
+def with_few_shapes(arrays: Arrays) -> dict[str, NDArray[Any]]:
+    """Padded with rows to ignore. Torch compiles a bfloat16 product for each new shape, which costs a millisecond."""
+    padded = {}
+    for name, array in arrays.items():
+        step = 1 << max(0, len(array).bit_length() - _SHAPE_BITS)
+        padded[name] = np.concatenate([array, array[-1:].repeat(step - len(array) % step, 0)])
+    padded["decision"][len(arrays["decision"]) :] = len(arrays["context"])
+    return padded
 
 
 def inputs_from(tensors: Mapping[str, Tensor], sizes: tuple[int, int, int]) -> Inputs:

@@ -1,27 +1,40 @@
 """The built-in networks' forward pass without torch, on the same weights. architectures.py is what they compute."""
 
-import itertools
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hearts_agents.neural.features import Features, FeatureWriter
-from hearts_agents.neural.layers import BitLayer, Floats, Int8Linear, Linear, Words
+from hearts_agents.neural.layers import (
+    SCRATCH,
+    STRIP,
+    Floats,
+    Layers,
+    Words,
+    bit_layer,
+    dense,
+    dense_layers,
+    outputs_of,
+    row_length,
+    run_dense,
+    run_on_bits,
+)
 from hearts_agents.neural.simd import HAS_VNNI
 from hearts_agents.neural.spec import GATED_SCALE, ILLEGAL_LOGIT, NetworkSpec
 from hearts_env.cards import CARDS
 from hearts_env.engine.intrinsics import lowest
-from hearts_env.engine.jit import vectorised
+from hearts_env.engine.jit import kernel, vectorised
 from hearts_env.engine.sets import suit_of
 from hearts_env.errors import one_of
 from hearts_env.observations import ENCODINGS
+from hearts_env.view_batch import Integers
 
 PRECISIONS = ("float32", "int8", "auto")
 Weights = Mapping[str, Floats]  # by their names in torch
 _ZERO = np.float32(0)
 _LAYER_NORM_EPSILON = np.float32(1e-5)  # torch's
-_CACHED_VALUES = 24_576  # in a piece of a batch: rows times the trunk's width
+_MOST_LEGAL = CARDS // 3  # a whole hand of three players
+_NOTHING = np.empty((0, 0), np.float32)
 
 
 def uses_int8(precision: str) -> bool:
@@ -33,8 +46,8 @@ def has_lean_form(spec: NetworkSpec) -> bool:
     return spec.name in ("cards", "gated", "mlp") and spec.observation in ENCODINGS
 
 
-def _linear(weights: Weights, name: str, int8: bool = False) -> Linear | Int8Linear:
-    return (Int8Linear if int8 else Linear)(weights[f"{name}.weight"], weights[f"{name}.bias"])
+def layer_of(weights: Weights, name: str, int8: bool = False) -> Layers:
+    return dense_layers([weights[f"{name}.weight"]], [weights[f"{name}.bias"]], int8)
 
 
 class LeanTrunk:
@@ -42,30 +55,21 @@ class LeanTrunk:
 
     def __init__(self, weights: Weights, name: str, gated: bool, int8: bool) -> None:
         first = [weights[key] for key in (f"{name}.first.weight", f"{name}.scores.weight") if key in weights]
-        self._first, self._gated, self.width = (
-            BitLayer(np.hstack(first), weights[f"{name}.first.bias"]),
-            gated,
-            len(first[0]),
+        self._first = bit_layer(np.hstack(first), weights[f"{name}.first.bias"], int8)
+        self._gated, self.width = gated, len(first[0])
+        depth, outputs = sum(key.startswith(f"{name}.blocks.") for key in weights) // 2, self.width * (1 + gated)
+        matrices, biases = (
+            np.array([weights[f"{name}.blocks.{block}.{part}"] for block in range(depth)], np.float32)
+            for part in ("weight", "bias")
         )
-        blocks = itertools.takewhile(
-            lambda block: f"{block}.weight" in weights, map(f"{name}.blocks.{{}}".format, itertools.count())
-        )
-        self._blocks = [_linear(weights, block, int8) for block in blocks]
+        self._blocks = dense_layers(matrices.reshape(depth, outputs, self.width), biases.reshape(depth, outputs), int8)
+        self._row_length = row_length(self._first, self._blocks)
 
-    def pieces(self, rows: int) -> list[slice]:
-        """Parts of a batch whose activations stay in the processor's cache."""
-        size = max(48, _CACHED_VALUES // self.width // 24 * 24)
-        return [slice(start, min(rows, start + size)) for start in range(0, rows, size)]
-
-    def __call__(self, words: Words) -> Floats:
-        hidden = self._first(words)
-        np.maximum(hidden, _ZERO, out=hidden)
-        for block in self._blocks:
-            if self._gated:
-                _layer_norm(hidden, self.width, normal := np.empty_like(hidden))
-                _add_gated(block(normal), self.width, hidden)
-            else:
-                _add_relu(block(hidden), self.width, hidden)
+    def __call__(self, words: Words, added: Floats = _NOTHING) -> Floats:
+        """`added` is what features that are not bits add to the first layer's sums."""
+        hidden = np.empty((len(words), outputs_of(self._first)), np.float32)
+        scratch = np.empty((SCRATCH + 2, min(len(words), STRIP), self._row_length), np.float32)
+        _run_trunk(words, added, self._first, self._blocks, self._gated, self.width, scratch, hidden)
         return hidden
 
 
@@ -76,13 +80,15 @@ class LeanNetwork:
         self.writer, self._is_mlp = writer, spec.name == "mlp"
         self._trunk = LeanTrunk(weights, "network.trunk", spec.name == "gated", int8)
         if self._is_mlp:
-            self._logits = _linear(weights, "network.logits")
+            self._logits = layer_of(weights, "network.logits")
         else:
-            self._briefs, self._mix = _linear(weights, "network.briefs", int8), _linear(weights, "network.mix")
-            self._card, self._logit = (
-                BitLayer(weights["network.card.weight"]),
-                np.array(weights["network.logit.weight"][0]),
+            self._logit = np.array(weights["network.logit.weight"][0])
+            self._card_layers = (
+                layer_of(weights, "network.briefs", int8),
+                bit_layer(weights["network.card.weight"], np.zeros_like(self._logit)),
+                layer_of(weights, "network.mix"),
             )
+            self._row_length, self._card_length = row_length(*self._card_layers), row_length(*self._card_layers[1:])
         self._heads = {
             name: (weights[f"{name}.weight"].copy(), weights[f"{name}.bias"].copy())
             for name in ("own_points", "holders")
@@ -90,22 +96,74 @@ class LeanNetwork:
 
     def __call__(self, features: Features) -> tuple[Floats, Floats]:
         """Logits [n, 52], with ILLEGAL_LOGIT for illegal cards, and the summaries."""
-        logits = np.full((len(features), CARDS), ILLEGAL_LOGIT, np.float32)
-        summaries = np.empty((len(features), self._trunk.width), np.float32)
-        for rows in self._trunk.pieces(len(features)):
-            hidden, legal = self._trunk(features.context[rows]), features.legal[rows]
-            summaries[rows] = hidden[:, : self._trunk.width]
-            if self._is_mlp:
-                _keep_legal(self._logits(hidden), legal, logits[rows])
-                continue
-            cards = self._card(features.cards[features.first_card[rows.start] : features.first_card[rows.stop], None])
-            _add_briefs(self._briefs(hidden), legal, len(self._logit), cards)
-            _score_cards(self._mix(cards), self._logit, legal, logits[rows])
-        return logits, summaries
+        hidden, width = self._trunk(features.context), self._trunk.width
+        logits, strip = np.empty((len(hidden), CARDS), np.float32), min(len(hidden), STRIP)
+        if self._is_mlp:
+            _keep_legal(dense(self._logits, hidden), features.legal, logits)
+        else:
+            scratch = np.empty((SCRATCH + 1, strip, self._row_length), np.float32)
+            per_card = np.empty((2, strip * _MOST_LEGAL, self._card_length), np.float32)
+            listed = features.legal, features.first_card, features.cards[:, None]
+            _run_cards(hidden, width, *listed, *self._card_layers, self._logit, scratch, per_card, logits)
+        return logits, hidden[:, :width]
 
     def head(self, name: str, summaries: Floats) -> Floats:
         weight, bias = self._heads[name]
         return np.einsum("nw,ow->no", summaries, weight) + bias  # no BLAS, whose threads would spin
+
+
+@kernel
+def _run_trunk(
+    words: Words, added: Floats, first: Layers, blocks: Layers, gated: bool, width: int, scratch: Floats, out: Floats
+) -> None:
+    for start in range(0, len(words), STRIP):
+        hidden = out[start : start + STRIP]
+        normal, projections = scratch[SCRATCH, : len(hidden)], scratch[SCRATCH + 1]
+        run_on_bits(words[start : start + STRIP], *first, scratch, hidden)
+        _activate(added[start : start + STRIP], width, hidden)
+        for block in range(len(blocks[0])):
+            if gated:
+                _layer_norm(hidden, width, normal)
+                run_dense(normal, width, *blocks, block, scratch, projections)
+                _add_gated(projections, width, hidden)
+            else:
+                run_dense(hidden, width, *blocks, block, scratch, projections)
+                _add_relu(projections, width, hidden)
+
+
+@kernel
+def _run_cards(
+    hidden: Floats,
+    width: int,
+    legal: Integers,
+    first_card: Integers,
+    words: Words,
+    briefs: Layers,
+    card: Layers,
+    mix: Layers,
+    logit: Floats,
+    scratch: Floats,
+    per_card: Floats,
+    logits: Floats,
+) -> None:
+    for start in range(0, len(hidden), STRIP):
+        end = min(start + STRIP, len(hidden))
+        cards = per_card[0, : first_card[end] - first_card[start]]
+        run_dense(hidden[start:end], width, *briefs, 0, scratch, scratch[SCRATCH])
+        run_on_bits(words[first_card[start] : first_card[end]], *card, scratch, cards)
+        _add_briefs(scratch[SCRATCH], legal[start:end], len(logit), cards)
+        run_dense(cards, len(logit), *mix, 0, scratch, per_card[1])
+        _score_cards(per_card[1], logit, legal[start:end], logits[start:end])
+
+
+@vectorised
+def _activate(added: Floats, width: int, hidden: Floats) -> None:
+    for row in range(len(added)):
+        for column in range(width):
+            hidden[row, column] += added[row, column]
+    for row in range(len(hidden)):
+        for column in range(width):
+            hidden[row, column] = max(hidden[row, column], _ZERO)
 
 
 @vectorised
@@ -138,7 +196,7 @@ def _add_relu(projections: Floats, width: int, hidden: Floats) -> None:
 
 
 @vectorised
-def _add_briefs(briefs: Floats, legal: NDArray[np.int64], width: int, cards: Floats) -> None:
+def _add_briefs(briefs: Floats, legal: Integers, width: int, cards: Floats) -> None:
     listed = 0
     for row in range(len(legal)):
         left = legal[row]
@@ -150,10 +208,10 @@ def _add_briefs(briefs: Floats, legal: NDArray[np.int64], width: int, cards: Flo
 
 
 @vectorised
-def _score_cards(mixed: Floats, weights: Floats, legal: NDArray[np.int64], logits: Floats) -> None:
+def _score_cards(mixed: Floats, weights: Floats, legal: Integers, logits: Floats) -> None:
     listed = 0
     for row in range(len(legal)):
-        left = legal[row]
+        left, logits[row] = legal[row], ILLEGAL_LOGIT
         while left:
             total, own = _ZERO, mixed[listed]
             for column in range(len(weights)):
@@ -163,9 +221,9 @@ def _score_cards(mixed: Floats, weights: Floats, legal: NDArray[np.int64], logit
 
 
 @vectorised
-def _keep_legal(scored: Floats, legal: NDArray[np.int64], logits: Floats) -> None:
+def _keep_legal(scored: Floats, legal: Integers, logits: Floats) -> None:
     for row in range(len(legal)):
-        left = legal[row]
+        left, logits[row] = legal[row], ILLEGAL_LOGIT
         while left:
             logits[row, lowest(left)] = scored[row, lowest(left)]
             left &= left - 1

@@ -120,7 +120,7 @@ def _sum(width: int) -> Callable[..., None]:
         column, count = builder.mul(panel, _WORD(width)), width // _LANES
         totals = [cgutils.alloca_once_value(builder, first) for first in start.load(count, column)]
         with cgutils.for_range(builder, length) as loop:
-            weights = panels.load(count, panel, builder.load(listed.at(loop.index)), _WORD(0))
+            weights = panels.load(count, panel, builder.zext(builder.load(listed.at(loop.index)), _WORD), _WORD(0))
             for total, weight in zip(totals, weights, strict=True):
                 builder.store(builder.fadd(builder.load(total), weight), total)
         out.store(totals, row, column)

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from hearts_agents.neural.architectures import Trunk
 from hearts_agents.neural.features import blank_bits, input_sizes, packed
 from hearts_agents.neural.inputs import on_device, unpacked
-from hearts_agents.neural.layers import Floats, Linear
-from hearts_agents.neural.lean import LeanTrunk
+from hearts_agents.neural.layers import Floats, dense, dense_layers
+from hearts_agents.neural.lean import LeanTrunk, layer_of
 from hearts_agents.neural.network import arrays_in, chunks
 from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env.cards import ALL_HEARTS, JACK, LOW_SPADES, QUEEN, QUEEN_OF_SPADES
@@ -154,19 +154,23 @@ class Critic(nn.Module):
         return self.values(self.trunk(seen, scores)).float().gather(1, features["places"]) * POINTS_PER_UNIT
 
     @torch.no_grad()
-    def estimate(self, features: Arrays) -> Floats:
-        """`forward` for a whole rollout, by the lean pass where all features are bits and the critic is on the CPU."""
-        if self.foresight or not self.values.weight.is_cpu:
-            parts = [
-                {name: array[rows] for name, array in features.items()} for rows in chunks(len(features["words"]), self)
-            ]
+    def estimate(self, features: Arrays, int8: bool = False) -> Floats:
+        """`forward` for a whole rollout, by the lean pass if the critic is on the CPU."""
+        parts = [
+            {name: array[rows] for name, array in features.items()} for rows in chunks(len(features["words"]), self)
+        ]
+        if not self.values.weight.is_cpu:
             return torch.cat([self(part) for part in on_device(parts, self.values.weight.device)]).cpu().numpy()
-        weights, words = arrays_in(self), features["words"]
-        trunk, values = (
-            LeanTrunk(weights, "trunk", False, False),
-            Linear(weights["values.weight"], weights["values.bias"]),
-        )
-        from_turn = np.concatenate(
-            [values(trunk(words[rows]))[:, : self.values.out_features] for rows in trunk.pieces(len(words))]
-        )
-        return np.take_along_axis(from_turn, features["places"], 1) * np.float32(POINTS_PER_UNIT)
+        weights = arrays_in(self)
+        trunk, values = LeanTrunk(weights, "trunk", self.foresight, int8), layer_of(weights, "values")
+        if self.foresight:
+            per_seat = weights["trunk.first.weight"][:, self._plain_size :].reshape(
+                trunk.width, self.values.out_features, -1
+            )
+            of_outcomes = per_seat[:, :, PROSPECT_FEATURES:].reshape(trunk.width, -1)
+            outcomes = dense_layers([of_outcomes], [np.zeros(trunk.width, np.float32)])
+        from_turn = []
+        for part in parts:
+            added = [dense(outcomes, part["outcomes"].reshape(len(part["words"]), -1))] if self.foresight else []
+            from_turn.append(dense(values, trunk(part["words"], *added))[:, : self.values.out_features])
+        return np.take_along_axis(np.concatenate(from_turn), features["places"], 1) * np.float32(POINTS_PER_UNIT)

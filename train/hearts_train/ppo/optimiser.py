@@ -14,7 +14,14 @@ class Optimiser:
     """For the parameters of `networks`. Each of its direct children has its gradient clipped by itself."""
 
     def __init__(
-        self, networks: nn.Module, world: World, *, optimiser: str, weight_decay: float, max_grad_norm: float
+        self,
+        networks: nn.Module,
+        world: World,
+        *,
+        optimiser: str,
+        weight_decay: float,
+        max_grad_norm: float,
+        bfloat16: bool = False,
     ) -> None:
         self.world, self.max_grad_norm = world, max_grad_norm
         self.parameters = list(networks.parameters())
@@ -23,7 +30,7 @@ class Optimiser:
         self._sizes: list[Tensor] = []
         self.rule: torch.optim.Optimizer
         if optimiser == "soap":
-            self.rule = Soap(self.parameters, 0.0, weight_decay, share=world.copy_from_first)
+            self.rule = Soap(self.parameters, 0.0, weight_decay, world.copy_from_first, bfloat16)
         else:
             self.rule = torch.optim.AdamW(self.parameters, 0.0, BETAS, weight_decay=weight_decay)
 

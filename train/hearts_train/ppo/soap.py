@@ -12,6 +12,7 @@ _COVARIANCE_DECAY = 0.99
 _REFRESH_EVERY = 40  # steps; finding the bases is the expensive part
 _EARLY_REFRESHES = (1, 2, 4, 8, 16)
 _LARGEST_ROTATED = 2048
+_SMALLEST_REDUCED = 16_384  # entries; smaller products are quicker in float32
 _EPSILON = 1e-8
 Share = Callable[[list[Tensor]], None]
 
@@ -19,14 +20,20 @@ Share = Callable[[list[Tensor]], None]
 class Soap(torch.optim.Optimizer):
     """Parameters that are not matrices of moderate size get plain Adam.
 
+    With `bfloat16`, the larger products are in it.
     `share` may replace new bases in place. Eigenvectors are not unique, so all ranks must use one rank's.
     """
 
     def __init__(
-        self, parameters: Iterable[Tensor], lr: float, weight_decay: float = 0.0, share: Share = lambda bases: None
+        self,
+        parameters: Iterable[Tensor],
+        lr: float,
+        weight_decay: float = 0.0,
+        share: Share = lambda bases: None,
+        bfloat16: bool = False,
     ) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
-        self._share = share
+        self._share, self._bfloat16 = share, bfloat16
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -35,10 +42,14 @@ class Soap(torch.optim.Optimizer):
                 if parameter.grad is not None:
                     if group["weight_decay"]:
                         parameter.mul_(1 - group["lr"] * group["weight_decay"])
-                    _descend(parameter, self.state[parameter], parameter.grad, group["lr"], self._share)
+                    reduced = self._bfloat16 and parameter.numel() >= _SMALLEST_REDUCED
+                    dtype = torch.bfloat16 if reduced else parameter.dtype
+                    _descend(parameter, self.state[parameter], parameter.grad, group["lr"], self._share, dtype)
 
 
-def _descend(parameter: Tensor, state: dict[str, Any], gradient: Tensor, lr: float, share: Share) -> None:
+def _descend(
+    parameter: Tensor, state: dict[str, Any], gradient: Tensor, lr: float, share: Share, dtype: torch.dtype
+) -> None:
     rotated = gradient.ndim == 2 and max(gradient.shape) <= _LARGEST_ROTATED
     if not state:
         state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
@@ -46,7 +57,10 @@ def _descend(parameter: Tensor, state: dict[str, Any], gradient: Tensor, lr: flo
             state[f"{side}_covariance"] = gradient.new_zeros(size, size)
             state[side] = torch.eye(size, device=gradient.device)
     step = int(state["step"].add_(1))
-    seen = state["left"].T @ gradient @ state["right"] if rotated else gradient
+    seen = gradient
+    if rotated:
+        left, right, gradient = state["left"].to(dtype), state["right"].to(dtype), gradient.to(dtype)
+        seen = (left.T @ gradient @ right).to(parameter.dtype)
     state["mean"].lerp_(seen, 1 - BETAS[0])
     state["square"].mul_(BETAS[1]).addcmul_(seen, seen, value=1 - BETAS[1])
     # Adam's corrections for the moments' start at zero go into the scalars, which saves passes over the matrix.
@@ -56,9 +70,9 @@ def _descend(parameter: Tensor, state: dict[str, Any], gradient: Tensor, lr: flo
     if not rotated:
         parameter.addcdiv_(state["mean"], spread, value=-step_size)
         return
-    parameter.addmm_(state["left"] @ torch.div(state["mean"], spread, out=spread), state["right"].T, alpha=-step_size)
-    state["left_covariance"].addmm_(gradient, gradient.T, beta=_COVARIANCE_DECAY)
-    state["right_covariance"].addmm_(gradient.T, gradient, beta=_COVARIANCE_DECAY)
+    parameter.add_(left @ torch.div(state["mean"], spread, out=spread).to(dtype) @ right.T, alpha=-step_size)
+    state["left_covariance"].mul_(_COVARIANCE_DECAY).add_(gradient @ gradient.T)
+    state["right_covariance"].mul_(_COVARIANCE_DECAY).add_(gradient.T @ gradient)
     if step % _REFRESH_EVERY == 0 or step in _EARLY_REFRESHES:
         _refresh_bases(state, share)
 

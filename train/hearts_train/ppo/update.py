@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from hearts_agents.neural.agent import NetworkAgent
-from hearts_agents.neural.inputs import arrays_of, on_device
+from hearts_agents.neural.inputs import arrays_of, on_device, with_few_shapes
 from hearts_agents.neural.network import Policy
 from hearts_train.algorithm import Algorithm
 from hearts_train.critics.beliefs import hidden_holders
@@ -58,6 +58,7 @@ class PPO(Algorithm):
         equivalent_card_penalty: float,
         teacher: NetworkAgent | None,
         bfloat16: bool,
+        int8: bool,
     ) -> None:
         super().__init__(policy)
         self.critic = Critic(policy.spec.players, scores_matter, critic_width, critic_depth, critic == "foresight")
@@ -65,7 +66,7 @@ class PPO(Algorithm):
         self.gae_lambda, self.clip_range, self.in_bfloat16 = gae_lambda, clip_range, bfloat16
         self.ent_coef, self.final_ent_coef, self.vf_coef = ent_coef, final_ent_coef, vf_coef
         self.belief_weight, self.points_head_weight = belief_weight, points_head_weight
-        self.equivalent_card_penalty, self.teacher = equivalent_card_penalty, teacher
+        self.equivalent_card_penalty, self.teacher, self.int8 = equivalent_card_penalty, teacher, int8
 
     def update(self, rollout: Rollout, progress: float, rng: np.random.Generator) -> dict[str, float | Tensor]:
         ent_coef = self.ent_coef + (self.final_ent_coef - self.ent_coef) * progress
@@ -89,7 +90,7 @@ class PPO(Algorithm):
         seat, game = rollout.views.seat, rollout.game
         features = self.critic.features(rollout.true_positions, game, rollout.finished, rollout.learner_seats)
         # Of the whole hand, so that all rewards count at its end.
-        values = rollout.paid + self.critic.estimate(features)
+        values = rollout.paid + self.critic.estimate(features, self.int8)
         passer = np.where(rollout.views.passing, seat, NOT_PASSING)
         returns = lambda_returns(game, values, rollout.rewards, self.gae_lambda, passer)
         advantages, outcomes = advantages_of(seat, values, returns), rollout.rewards[game]
@@ -109,6 +110,8 @@ class PPO(Algorithm):
         duels = None if rollout.duels is None else rollout.duels[number :: self.minibatches]
         batch = arrays_of(rollout.features[rows if duels is None else np.concatenate([rows, duels.decision])])
         batch |= {name: array.take(critic_rows, 0) for name, array in targets.critic_features.items()}
+        if self.in_bfloat16:
+            batch = with_few_shapes(batch)
         batch |= {
             "weights": minibatch.weights,
             "chosen": rollout.cards[rows, None],
@@ -139,7 +142,7 @@ class PPO(Algorithm):
 
         policy_loss = losses.clipped_surrogate(log_ratio, batch["advantages"], self.clip_range, weights)
         entropy = losses.policy_entropy(probabilities, log_probabilities, weights)
-        value_loss = losses.squared_error(values, batch["returns"]).mean()
+        value_loss = losses.squared_error(values[: len(batch["returns"])], batch["returns"]).mean()
         belief_loss = cross_entropy(self.policy.holder_logits(summary[: len(batch["holders"])]), batch["holders"])
         points_loss = losses.squared_error(self.policy.expected_points(summary), batch["own_points"]) @ weights
         equivalent_cards = teacher_kl = duel_loss = logits.new_zeros(())
