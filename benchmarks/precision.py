@@ -3,11 +3,15 @@
 Set OPENBLAS_NUM_THREADS=1. The cards are the same on every processor, but int8 is fast only with VNNI.
 """
 
+import functools
+from collections.abc import Callable
+from typing import Any
+
 import click
 import numpy as np
 
 from hearts_agents import evaluate, load
-from hearts_agents.neural.layers import Int8Linear, Linear
+from hearts_agents.neural.layers import dense, dense_layers
 from hearts_env import GameBatch
 from hearts_train.bench import rate
 
@@ -32,7 +36,10 @@ def main(deals: int) -> None:
     rng = np.random.default_rng(0)
     inputs, weight = rng.standard_normal((ROWS, INPUTS), "float32"), rng.standard_normal((OUTPUTS, INPUTS), "float32")
     bias, transposed = weight[:, 0].copy(), weight.T.copy()
-    products = {"ours": Linear(weight, bias), "int8": Int8Linear(weight, bias), "BLAS": lambda x: x @ transposed + bias}
+    products: dict[str, Callable[[Any], Any]] = {
+        name: functools.partial(dense, dense_layers([weight], [bias], name == "int8")) for name in ("ours", "int8")
+    }
+    products["BLAS"] = lambda x: x @ transposed + bias
     rates = [[rate(lambda f=f: f(inputs).size * INPUTS, 0.1) for f in products.values()] for _ in range(5)]  # type: ignore[misc]
     for name, median in zip(products, np.median(rates, 0), strict=True):
         click.echo(f"{name}: {median / 1e9:.0f} GMAC/s")

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hearts_env.cards import CARDS
 from hearts_env.deals import MAX_SCORE, Deal, arrange
 from hearts_env.engine import fields
-from hearts_env.engine.dealing import deal_on, dealt_states, take_back_passes
+from hearts_env.engine.dealing import deal_on, dealt_states, take_back_passes, take_back_plays
 from hearts_env.engine.hidden import concealed, sample_worlds
 from hearts_env.engine.moves import first_illegal, play_cards
 from hearts_env.engine.scoring import write_endings, write_hand_points, write_moon_shooters, write_trick_points
@@ -268,6 +268,10 @@ class GameBatch:
     def take_back_passes(self) -> None:
         """During a pass, the seats before the one on turn get their cards back, and choose again."""
         take_back_passes(self._states)
+
+    def take_back_plays(self) -> None:
+        """Go back to the first lead of each hand. The passes stand."""
+        take_back_plays(self._states)
 
     def _deal_on(self, rows: Rows, new: bool, whole_games: bool, deals: Any, direction: Any, scores: Any) -> None:
         if deals is None and direction is None and scores is None:

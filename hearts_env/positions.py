@@ -150,8 +150,7 @@ def _replayed(view: SeatView, leader: int | None) -> SeatView:
                 f"The holder of {card_name(opener)} leads first. Seat {seat} {has} it, but seat {first} leads."
             )
     known[first] |= 1 << opener
-    fields.set_phase(state, passing=False)
-    fields.turn(state)[()] = first
+    fields.set_stage(state, view.rules.direction_code(view.pass_direction), False, first)
     for number, (seat, card) in enumerate(view.plays):
         if not (legal := legal_plays(state, known[seat])) >> card & 1:
             then = dataclasses.replace(

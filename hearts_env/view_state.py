@@ -37,19 +37,20 @@ def state_of(view: SeatView) -> State:
     rules = as_rules(view.rules)
     seat, passing = whole_number("seat", view.seat, 0, rules.players - 1), switch("passing", view.passing)
     state = new_state(rules)
-    fields.direction(state)[()] = rules.direction_code(view.pass_direction)
+    direction = rules.direction_code(view.pass_direction)
     fields.scores(state, rules.players)[:] = checked_scores(view.scores, rules.players)
-    fields.set_phase(state, passing)
     try:
         hand, passed, incoming, legal = map(card_set, (view.hand, view.passed, view.received, view.legal))
-        played = _replay(state, view, rules)
+        leader = whole_number("A seat", view.plays[0][0], 0, rules.players - 1) if len(view.plays) else 0
+        fields.set_stage(state, direction, passing, leader)
+        played = _replay(state, view)
     except HeartsError:
         raise
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, LookupError):
         raise _impossible("its cards must be lists of numbers, and its plays pairs of a seat and a card") from None
     if hand & played or legal & ~hand or passed & hand or (hand | passed | incoming) & ~rules.deck:
         raise _impossible("a card is in two places, or is not in the deck")
-    own_plays = fields.played(state, rules.players).item(seat)
+    own_plays = fields.played_by(state, seat)
     dealt = hand | own_plays | (passed if passing else 0)
     if dealt.bit_count() != rules.hand_size or incoming & ~dealt:
         raise _impossible(f"its cards do not add up to a hand of {rules.hand_size}")
@@ -62,33 +63,30 @@ def state_of(view: SeatView) -> State:
         fits = passed.bit_count() == incoming.bit_count() == exchanged and not passed & own_plays
     if not fits:
         raise _impossible("its passed and received cards do not fit the pass direction")
-    fields.set_received(state, seat, incoming)
-    fields.hands(state, rules.players)[seat], fields.passed(state, rules.players)[seat] = hand, passed
     if legal:
-        _check_legal(state, seat, hand, legal, passing)
-    if legal or (passing and 0 < passed.bit_count() < PASS_SIZE):
-        fields.turn(state)[()] = seat
-    elif not played:
-        fields.turn(state)[()] = seat + 1  # some other seat, which `conceal` then settles
-    fields.legal(state)[()] = legal
+        _check_legal(state, seat, hand, legal, passing, bool(played))
+    if not played:
+        # If it is not this seat's turn, `conceal` settles whose it is.
+        on_turn = legal or (passing and 0 < passed.bit_count() < PASS_SIZE)
+        fields.set_stage(state, direction, passing, seat if on_turn else seat + 1)
+    fields.set_own_cards(state, seat, hand, passed, incoming, legal)
     conceal(state, seat)
     return state
 
 
-def _check_legal(state: State, seat: int, hand: int, legal: int, passing: bool) -> None:
-    on_turn = fields.seat_on_turn(state) == seat if fields.play_count(state) else passing or hand & opening_card(state)
+def _check_legal(state: State, seat: int, hand: int, legal: int, passing: bool, begun: bool) -> None:
+    on_turn = fields.seat_on_turn(state) == seat if begun else passing or hand & opening_card(state)
     if not on_turn:
         raise _impossible("it has legal cards, but it is another seat's turn")
     if legal != (allowed := hand if passing else legal_plays(state, hand)):
         raise _impossible(f"the rules allow {card_names(cards_in(allowed))}, not {card_names(cards_in(legal))}")
 
 
-def _replay(state: State, view: SeatView, rules: Rules) -> int:
+def _replay(state: State, view: SeatView) -> int:
     if not len(view.plays):
         return 0
     seats, cards = zip(*view.plays, strict=True)
     played = card_set(cards)
-    fields.turn(state)[()] = whole_number("A seat", seats[0], 0, rules.players - 1)
     if (wrong := replay(state, bytes(seats), bytes(cards))) >= 0:
         raise _impossible(f"seat {brief(seats[wrong])} cannot have played {card_name(cards[wrong])} then")
     return played

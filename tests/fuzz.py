@@ -55,7 +55,7 @@ JUNK = [
 ]
 DTYPES = [np.int8, np.uint8, np.int32, np.int64, np.uint64, np.float32, bool, object, ">i8"]
 AGENTS = ["random", "duck", "heuristic", "expert", "shooter:noise=0.3", "search:samples=2"]
-NETWORKS = ["champion", "champion+search:samples=2,first_trick=1"]
+NETWORKS = ["champion", "champion+search:samples=2,first_trick=1", "champion+search:samples=2,inference=true"]
 
 
 class Fuzzer:
@@ -187,6 +187,7 @@ class Fuzzer:
             lambda: games.restart(self.odd(rows), scores=self.odd(games.scores)),
             lambda: games.next_hand(self.odd(rows), deals=self.odd([None] * 3)),
             games.take_back_passes,
+            games.take_back_plays,
             lambda: Encoding("clues", game.rules).observe(games, self.odd(games.turn)),
             lambda: self.finish(GameBatch.sample(games.views(self.rng.randrange(3))[:1], 2, 0)),
         ]

@@ -17,6 +17,8 @@ from hearts_agents import evaluate, load, play_records
 BOTS = ["random", "duck", "heuristic", "expert", "shooter", "expert:noise=0.2", "search:samples=12"]
 # Reduced precision depends on the processor, and came after the release.
 EXACT = ",precision=float32" * hasattr(hearts_env, "GameBatch")
+# The pins of `champion` are those of the network that had that name in the release.
+VERSION = "-v1" * hasattr(hearts_env, "GameBatch")
 NETWORKS = ["champion", "champion:temperature=1,blind=true", "champion+search:samples=8"]
 SHORT_GAME = "standard:target_score=30"
 
@@ -26,7 +28,7 @@ def digest(value):
 
 
 def cards_of(name, rules):
-    agent, played = load(name + EXACT * ("+search" in name), seed=1), []
+    agent, played = load(name.replace("champion", "champion" + VERSION) + EXACT * ("+search" in name), seed=1), []
     for seed, direction in enumerate(["left", "hold", "right"]):
         game = hearts_env.Game(rules, seed, pass_direction=direction)
         if seed == 2:
@@ -79,7 +81,7 @@ PINS |= {
     "all lineups": pin(figures_of, "heuristic", "shooter", deals=20, lineup="all", rules="classic:players=5"),
     "games": pin(figures_of, "expert", "duck:noise=0.3", deals=14, episode="game", lineup="1v3", rules=SHORT_GAME),
     "search": pin(figures_of, "search:samples=8", "expert", deals=3),
-    "champion": pin(figures_of, "champion", "expert", deals=16),
+    "champion": pin(figures_of, "champion" + VERSION, "expert", deals=16),
     "records of hands": pin(records_of, "hand"),
     "records of games": pin(records_of, "game"),
     "vector env": pin(vector_steps, reward="relative"),

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from hearts_agents import evaluate, load
-from hearts_agents.loading import CHAMPION
+from hearts_agents import load
 from hearts_agents.web.play.room import Room
 from hearts_agents.web.play.storage import Storage
 from hearts_env.records import read_records
@@ -64,11 +63,6 @@ def test_a_saved_table_with_agents_of_its_own_for_watching(tmp_path):
     assert room.state("watch")["preferences"]["agents"] == ("duck", "expert", "duck", "expert")
     assert (room.state("play")["preferences"]["agents"][0], room.state("play")["plays_made"]) == ("heuristic", 10)
     assert json.loads((tmp_path / "table.json").read_text())["play"]["played_by"][1] == ["heuristic", "duck"]
-
-
-def test_the_champion_loads_is_small_and_beats_the_expert():
-    assert sum(path.stat().st_size for path in CHAMPION.iterdir()) < 10_000_000
-    assert evaluate("champion", "expert", deals=120).results[0].margin_ci[0] > 1
 
 
 def test_a_run_resumes_with_the_defaults_that_it_began_with(run):

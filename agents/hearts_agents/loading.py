@@ -12,7 +12,7 @@ from typing import Any, TypeAlias, TypeGuard
 from hearts_agents.agent import Agent, OneByOne, is_agent
 from hearts_agents.importing import import_named, import_own
 from hearts_env.errors import HeartsError, brief, one_of, switch, unknown
-from hearts_env.rules import parse_options
+from hearts_env.rules import Rules, parse_options
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent
 
@@ -28,8 +28,8 @@ BOTS = {
     "openspiel": "openspiel:named_bot",
 }
 CHAMPION = Path(__file__).with_name("champion")
-NETWORKS = {"champion": CHAMPION, "champion-v1": CHAMPION}
-NEWEST = {"expert": "expert-v1", "champion": "champion-v1"}  # the frozen version that each bare name stands for
+NETWORKS = {"champion": CHAMPION, "champion-v2": CHAMPION, "champion-v1": CHAMPION / "v1"}
+NEWEST = {"expert": "expert-v1", "champion": "champion-v2"}  # the version that each bare name stands for
 _WITH_SEARCH = "+search"
 BUILT_IN = (*BOTS, *NETWORKS, *(name + _WITH_SEARCH for name in NETWORKS))
 _BUILT_IN_PREFIX = "builtin:"
@@ -92,7 +92,7 @@ def ambiguity(agent: str | os.PathLike[str]) -> str | None:
     bare = split_name(agent)[0].removesuffix(_WITH_SEARCH)
     if bare not in BUILT_IN or name_of(agent).strip().startswith(_BUILT_IN_PREFIX):
         return None
-    if not any(Path(bare, part).exists() for part in ("checkpoints", "checkpoint.json")):
+    if not any(Path(bare, part).exists() for part in ("checkpoints", "checkpoint.json", "recipe.toml")):
         return None
     return (
         f"The name {bare!r} is ambiguous: it is a built-in agent, and a run in this folder. "
@@ -139,10 +139,14 @@ def _build(name: str, build: Callable[..., Agent], seed: int | None, options: di
 
 
 def _load_network(name: str, folder: Path, seed: int | None, options: dict[str, Any]) -> Agent:
-    checkpoint = import_own("neural.checkpoint:open_checkpoint")(folder)
-    policy = checkpoint.playable(trust=switch("trust", options.pop("trust", False)))
+    trust = switch("trust", options.pop("trust", False))
+    if members := import_own("neural.checkpoint:set_members")(folder):
+        source = import_own("neural.network_set:NetworkSet")(members, trust), Rules()
+    else:
+        checkpoint = import_own("neural.checkpoint:open_checkpoint")(folder)
+        source = checkpoint.playable(trust), checkpoint.rules
     build = import_own("search.network:NetworkSearch" if name.endswith(_WITH_SEARCH) else "neural.agent:NetworkAgent")
-    return _build(name, build, seed, options, policy, checkpoint.rules)
+    return _build(name, build, seed, options, *source)
 
 
 def _from_factory(name: str, seed: int | None, options: dict[str, Any]) -> Agent:

@@ -22,6 +22,7 @@ from hearts_env.engine.state import (
     PASSED,
     PASSING,
     PHASE,
+    PLAYED,
     PLAYERS,
     PLAYS,
     SCORE,
@@ -126,3 +127,16 @@ def take_back_passes(states: States) -> None:
                 state[HAND + seat] |= state[PASSED + seat]
                 state[PASSED + seat] = 0
             state[TURN], state[LEGAL] = 0, state[HAND]
+
+
+@kernel
+def take_back_plays(states: States) -> None:
+    for row in range(len(states)):
+        state = states[row]
+        if state[PHASE] != PASSING:
+            for seat in range(state[PLAYERS]):
+                state[HAND + seat] |= state[PLAYED + seat]
+            for first, end in ((PHASE, HAND), (PLAYED, SCORE), (PLAYS, WIDTH)):
+                for field in range(first, end):
+                    state[field] = 0
+            begin_play(state)

@@ -121,12 +121,19 @@ def cards_played(state: State) -> bytes:
     return state[PLAYS:].tobytes()[: state.item(PLAY_COUNT)]
 
 
-def set_phase(state: State, passing: bool) -> None:
-    state[PHASE] = PASSING if passing else PLAYING
+@kernel
+def set_stage(state: State, direction: int, passing: bool, turn: int) -> None:
+    state[DIRECTION], state[PHASE], state[TURN] = direction, PASSING if passing else PLAYING, turn
 
 
-def set_received(state: State, seat: int, cards: int) -> None:
-    state[PASSED + giver(state, seat)] = cards
+@kernel
+def set_own_cards(state: State, seat: int, hand: int, passed: int, received: int, legal: int) -> None:
+    state[PASSED + giver(state, seat)] = received
+    state[HAND + seat], state[PASSED + seat], state[LEGAL] = hand, passed, legal
+
+
+def played_by(state: State, seat: int) -> int:
+    return state.item(PLAYED + seat)
 
 
 def abandon(states: States, rows: Rows) -> None:

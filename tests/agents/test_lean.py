@@ -9,7 +9,7 @@ import torch
 
 from hearts_agents import evaluate, load
 from hearts_agents.neural.agent import NetworkAgent
-from hearts_agents.neural.layers import Int8Linear
+from hearts_agents.neural.layers import dense, dense_layers
 from hearts_agents.neural.network import Policy, arrays_in
 from hearts_agents.neural.sampling import sample_cards, softmax
 from hearts_agents.neural.spec import NetworkSpec
@@ -77,7 +77,7 @@ def test_int8_products_are_the_exact_sums_of_the_rounded_values():
     rng = np.random.default_rng(0)
     weight, inputs = (rng.integers(-127, 128, shape).astype(np.float32) for shape in ((45, 70), (19, 70)))
     weight[:, 0], inputs[:, 1], bias = 127, -127, rng.integers(9, size=45).astype(np.float32)  # so all scales are 1
-    np.testing.assert_equal(Int8Linear(weight, bias)(inputs)[:, :45], inputs @ weight.T + bias)
+    np.testing.assert_equal(dense(dense_layers([weight], [bias], int8=True), inputs)[:, :45], inputs @ weight.T + bias)
 
 
 def test_int8_chooses_the_same_card_in_99_positions_of_100(champion_views):

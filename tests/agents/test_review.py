@@ -62,7 +62,8 @@ def test_a_moon_shot_is_named_before_and_after_it_comes_off():
 def test_a_reviewer_that_does_not_know_the_rules_says_so():
     (record,) = play_records(["duck"] * 4, 1, rules="omnibus")
     with pytest.warns(UserWarning, match="jack_bonus"):
-        assert "jack_bonus" in analyse(record, "champion", 1)["warning"]
+        assert "jack_bonus" in analyse(record, "champion-v1", 1)["warning"]
+    assert analyse(record, "champion", 1)["warning"] is None
     assert analyse(record, "expert", 1)["warning"] is None
 
 

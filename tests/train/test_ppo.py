@@ -8,7 +8,14 @@ import pytest
 import torch
 
 from hearts_agents import play_out
-from hearts_agents.neural.inputs import copied_together, on_device, unpacked, unpacked_in_torch
+from hearts_agents.neural.inputs import (
+    arrays_of,
+    copied_together,
+    on_device,
+    unpacked,
+    unpacked_in_torch,
+    with_few_shapes,
+)
 from hearts_env import Game, GameBatch, Rules, batched
 from hearts_env.seeds import new_streams
 from hearts_train.distributed import World
@@ -225,3 +232,13 @@ def test_a_batch_survives_being_packed_for_a_device(tiny_config):
     torch.testing.assert_close(copies, [batch, batch], atol=0, rtol=0)
     assert len({tensor.untyped_storage().data_ptr() for copy in copies for tensor in copy.values()}) == 1
     assert torch.equal(unpacked_in_torch(batch["context"], 400), unpacked(batch["context"], 400))
+
+
+def test_padding_a_batch_changes_neither_its_logits_nor_their_gradient(tiny_config):
+    policy, views = started(tiny_config).policy, GameBatch(333, seed=0).views()
+    arrays, found = arrays_of(policy.writer(views)), []
+    for batch in on_device([arrays, with_few_shapes(arrays)], policy.device):
+        logits = policy.evaluate_packed(batch)[0][:333]
+        found.append((logits, torch.autograd.grad(logits.log_softmax(1).amax(1).sum(), policy.network.card.weight)))
+    torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
+    assert len({len(with_few_shapes(arrays_of(policy.writer(views[:n])))["cards"]) for n in range(300, 333)}) <= 3

@@ -149,7 +149,7 @@ def test_a_damaged_run_is_left_untouched(tiny_run, tmp_path):
         ("device = 'gpu'", "Unknown device"),
         ("init = 'nowhere'", "no checkpoint"),
         ("teacher = 'no/where'", "no checkpoint"),
-        ("teacher = 'champion'\nrules = 'standard:players=3'", "trained for 4 players"),
+        ("teacher = 'champion-v1'\nrules = 'standard:players=3'", "trained for 4 players"),
         ("observation = 'compcat'", "Did you mean 'compact'"),
         ("tables = 4\nnum_envs = 4", "tables is another name for num_envs"),
         ("tabels = 4", "Did you mean 'tables'"),

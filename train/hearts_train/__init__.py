@@ -11,17 +11,20 @@ if TYPE_CHECKING:
     from hearts_train.config import Config
     from hearts_train.exploiter import exploit
     from hearts_train.ppo.update import PPO
+    from hearts_train.recipe import Recipe
     from hearts_train.rollout import Rollout
     from hearts_train.runs.comparison import compare
     from hearts_train.runs.curves import learning_curves
     from hearts_train.runs.metrics import read_metrics
     from hearts_train.runs.sweeps import sweep
+    from hearts_train.staged import train_recipe
     from hearts_train.trainer import train
 
 __all__ = [
     "PPO",
     "Algorithm",
     "Config",
+    "Recipe",
     "Rollout",
     "compare",
     "exploit",
@@ -29,6 +32,7 @@ __all__ = [
     "read_metrics",
     "sweep",
     "train",
+    "train_recipe",
 ]
 _MODULES = {
     "PPO": "ppo.update",
@@ -41,6 +45,8 @@ _MODULES = {
     "compare": "runs.comparison",
     "sweep": "runs.sweeps",
     "train": "trainer",
+    "Recipe": "recipe",
+    "train_recipe": "staged",
 }
 
 aliases.install()

@@ -26,6 +26,7 @@ MAX_CONFIG_LENGTH = 1 << 20
 MAX_SEED_BITS = 14_000  # beyond about this, Python refuses to write a number down
 DEFAULT_MINUTES = 5.0
 ALGORITHMS = ("ppo",)
+CRITIC_KEYS = ("critic", "critic_width", "critic_depth")
 # tomllib takes quadratic time over a dotted key.
 _MAX_KEY_PARTS = 32
 _LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){%d}""" % _MAX_KEY_PARTS)  # noqa: UP031
@@ -137,6 +138,11 @@ class Config:
         return self.precision == "reduced" or (self.precision == "auto" and pays)
 
     @property
+    def leaves_critic_open(self) -> bool:
+        """Whether it takes the critic that comes with `init`, if one does."""
+        return self.init is not None and all(getattr(self, key) == getattr(Config, key) for key in CRITIC_KEYS)
+
+    @property
     def plugins(self) -> list[str]:
         return [name for name in (self.observation, self.reward, self.network, self.algorithm) if is_plugin(name)]
 
@@ -153,6 +159,7 @@ class Config:
         """A setting in which the two differ. With `init`, its checkpoint decides the network."""
         ours, theirs = self.to_dict(), other.to_dict()
         skipped = {*ignored, *(("observation", "network", "network_options") if self.init else ())}
+        skipped |= set(CRITIC_KEYS if other.leaves_critic_open else ())
         return next((key for key in _KEYS if key not in skipped and ours.get(key) != theirs.get(key)), None)
 
     def settings_for(self, part: Callable[..., Any]) -> dict[str, Any]:
@@ -215,13 +222,17 @@ def with_changes(config: Config, changes: Mapping[str, Any]) -> Config:
     return config.updated(merged)
 
 
-def read_settings(path: Path) -> dict[str, Any]:
-    """The settings that a TOML file gives."""
+def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, MAX_CONFIG_LENGTH)
     try:
-        settings = parse_toml(text)
+        return parse_toml(text)
     except ValueError as error:
         raise HeartsError(f"{path} is not valid TOML: {error}.") from None
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings that a TOML file gives."""
+    settings = read_toml(path)
     try:
         Config().updated(settings)
     except HeartsError as error:

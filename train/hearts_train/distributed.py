@@ -118,16 +118,23 @@ def joined() -> Iterator[World]:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1 or "RANK" not in os.environ:
         yield World(torch.device("cpu"))
         return
+    if dist.is_initialized():  # as between the stages of a recipe
+        yield _own_place()
+        return
     # The optimiser imports this module, whose default arguments would keep a group that exists by then alive for good.
     # Gloo's threads then outlive the interpreter, and now and then abort the process as it exits.
     importlib.import_module("torch.distributed.nn")
     nccl = torch.cuda.is_available() and dist.is_nccl_available()
     dist.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo")
     try:
-        local = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
-        yield World(torch.device("cpu"), dist.get_rank(), dist.get_world_size(), local)
+        yield _own_place()
     finally:
         dist.destroy_process_group()
+
+
+def _own_place() -> World:
+    local = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    return World(torch.device("cpu"), dist.get_rank(), dist.get_world_size(), local)
 
 
 def on_device(world: World, name: str) -> World:

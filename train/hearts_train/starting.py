@@ -13,20 +13,23 @@ from hearts_agents.loading import BOTS, checkpoint_path, make_agent, split_name
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.checkpoint import open_checkpoint
 from hearts_agents.neural.network import reads_flat
+from hearts_agents.neural.seats import for_players
 from hearts_agents.neural.spec import NetworkSpec
 from hearts_agents.play_out import Player
+from hearts_agents.search.network import NetworkSearch
 from hearts_env.errors import HeartsError
 from hearts_env.game_batch import GameBatch
 from hearts_train.aliases import RELEASED_DEFAULTS
-from hearts_train.config import Config
+from hearts_train.config import CRITIC_KEYS, Config
 from hearts_train.distributed import World
 from hearts_train.memory import keep_freed_memory
 from hearts_train.runs.checkpoints import TRAINER, prefixed
 from hearts_train.runs.folder import RunFolder, saved_config
 from hearts_train.training import Company, Training
+from hearts_train.tuning import inherited_settings
 
 # What --resume may change: none of it alters what has been learnt so far.
-_FREE_ON_RESUME = ("minutes", "hands", "device", "threads", "eval_opponents", "eval_deals", "checkpoint_seconds")
+FREE_ON_RESUME = ("minutes", "hands", "device", "threads", "eval_opponents", "eval_deals", "checkpoint_seconds")
 _TRIAL_GAMES = 8
 
 
@@ -34,8 +37,10 @@ def new_run(config: Config, world: World) -> Training:
     if config.init is None:
         return _built(config, world.on_all(lambda: _spec_of(config)), world)
     spec, weights = world.from_first(lambda: _weights_to_tune(config))
+    if config.leaves_critic_open:
+        config = config.updated(world.from_first(lambda: inherited_settings(config, CRITIC_KEYS)))
     run = _built(config, spec, world)
-    # What does not fit starts afresh: a new layer for the scores, or the first layer for another player count.
+    # What does not fit starts afresh: a new layer for the scores, or the critic's first for another player count.
     own = run.weights()
     run.load_weights(
         {name: tensor for name, tensor in weights.items() if name in own and own[name].shape == tensor.shape}
@@ -113,8 +118,8 @@ def _built(config: Config, spec: NetworkSpec, world: World) -> Training:
         config = config.updated(
             {"observation": spec.observation, "network": spec.name, "network_options": spec.options}
         )
-    league = [Player(name, _on_every_rank(name, world)) for name in config.league_agents if config.league_share]
-    teacher = None if config.teacher is None else _on_every_rank(config.teacher, world)
+    league = [Player(name, _on_every_rank(name, config, world)) for name in config.league_agents if config.league_share]
+    teacher = None if config.teacher is None else _on_every_rank(config.teacher, config, world)
     if not isinstance(teacher, NetworkAgent | None):
         raise HeartsError(f"teacher must be a checkpoint or a run folder, which {config.teacher!r} is not.")
     if teacher is not None:
@@ -122,12 +127,18 @@ def _built(config: Config, spec: NetworkSpec, world: World) -> Training:
     return world.on_all(lambda: Training(config, spec, world, Company(tuple(league), teacher)))
 
 
-def _on_every_rank(name: str, world: World) -> Agent:
+def _on_every_rank(name: str, config: Config, world: World) -> Agent:
     """Only the first rank is sure to see a checkpoint, so it sends the others its agent."""
 
     def from_disk() -> Agent | None:
         bare = split_name(name)[0]
-        return make_agent(name, 0) if bare not in BOTS and checkpoint_path(bare.removesuffix("+search")) else None
+        if bare in BOTS or not checkpoint_path(bare.removesuffix("+search")):
+            return None
+        agent = make_agent(name, 0)
+        network = agent.network if isinstance(agent, NetworkSearch) else agent
+        if isinstance(network, NetworkAgent):
+            network.check_rules(config.rules)  # which reads the weights for them, in a set of networks
+        return agent
 
     search_current_folder()  # for a user's network in it
     return world.from_first(from_disk) or world.on_all(lambda: make_agent(name, 0))
@@ -138,7 +149,7 @@ def _weights_to_tune(config: Config) -> tuple[NetworkSpec, dict[str, Tensor]]:
     folder = checkpoint_path(name)
     if folder is None:
         raise HeartsError(f"init: there is no checkpoint or run folder at {name!r}.")
-    checkpoint = open_checkpoint(folder)
+    checkpoint = open_checkpoint(folder, config.rules)
     source = checkpoint.network
     if source.options | config.network_options != source.options:
         raise HeartsError(f"init takes its network from {name}, which has {source.options}: drop network_options.")
@@ -153,7 +164,8 @@ def _weights_to_tune(config: Config) -> tuple[NetworkSpec, dict[str, Tensor]]:
     policy = checkpoint.policy(trust=options.get("trust") is True or set(source.plugins) <= set(config.plugins))
     weights = checkpoint.tensors(TRAINER) if (checkpoint.folder / TRAINER).exists() else {}
     weights = {name: tensor for name, tensor in weights.items() if name.startswith("learner.")}
-    return _seeing_scores(source, config), weights | prefixed("learner.policy.", policy.state_dict())
+    own = for_players(policy, config.rules.players)
+    return _seeing_scores(source, config), weights | prefixed("learner.policy.", own)
 
 
 def _for_same_run(config: Config, path: Path) -> Config:
@@ -162,10 +174,10 @@ def _for_same_run(config: Config, path: Path) -> Config:
     for name, released in RELEASED_DEFAULTS.items():
         if getattr(saved, name) == released and getattr(config, name) == getattr(today, name):
             config = config.updated({name: released})
-    if key := saved.first_difference(config, _FREE_ON_RESUME):
+    if key := saved.first_difference(config, FREE_ON_RESUME):
         theirs, wanted = saved.to_dict().get(key), config.to_dict().get(key)
         raise HeartsError(
             f"Cannot resume {path} with another {key}: the run has {theirs!r}, not {wanted!r}. "
             f"To go on with new settings, start a new run with --init {path}."
         )
-    return config
+    return config.updated({key: getattr(saved, key) for key in CRITIC_KEYS})

@@ -42,6 +42,7 @@ class Outcome:
     finished: bool  # False if it was stopped before the end of its budget
     hands: int
     seconds: float
+    stopped: bool = False  # it was asked to stop, if only in its last update
 
 
 def train(
@@ -69,15 +70,16 @@ def train(
         if parent := os.environ.get(PARENT_VARIABLE):
             when_process_ends(int(parent), stop.set)
         try:
-            _loop(run, recorder, stop, on_update)
+            stopped = _loop(run, recorder, stop, on_update)
         except DivergedError as error:
             saved = run_checkpoints(folder.path)
             kept = f"The last good checkpoint is {saved[-1]}." if saved else "No checkpoint had been saved yet."
             raise DivergedError(f"{error} {kept} Try a lower learning_rate.") from None
-    return Outcome(folder.path, run.spent == 1, run.progress.hands, run.progress.seconds)
+    return Outcome(folder.path, run.spent == 1, run.progress.hands, run.progress.seconds, stopped)
 
 
-def _loop(run: Training, recorder: "_Recorder", stop: threading.Event, on_update: UpdateCallback | None) -> None:
+def _loop(run: Training, recorder: "_Recorder", stop: threading.Event, on_update: UpdateCallback | None) -> bool:
+    """Returns whether it was asked to stop."""
     config, world, progress = run.config, run.world, run.progress
     clock, cpu_clock, saved_at, stopping = time.perf_counter(), time.process_time(), progress.seconds, False
     while run.spent < 1 and not stopping:
@@ -105,6 +107,7 @@ def _loop(run: Training, recorder: "_Recorder", stop: threading.Event, on_update
         if milestone or stopping or progress.seconds - saved_at >= config.checkpoint_seconds:
             world.from_first(functools.partial(recorder.save, *run.state(), milestone))
             saved_at = progress.seconds
+    return stopping or bool(world.total([stop.is_set()]).item())
 
 
 class _Recorder:

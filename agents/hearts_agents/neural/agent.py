@@ -1,53 +1,38 @@
 """An agent that plays a trained policy. With a built-in network it needs no torch."""
 
+import copy
 import warnings
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from hearts_agents.agent import BatchedAgent, Cards, on_turn
-from hearts_agents.neural.features import Features, FeatureWriter
+from hearts_agents.neural.features import Features
 from hearts_agents.neural.layers import Floats
 from hearts_agents.neural.lean import uses_int8
-from hearts_agents.neural.sampling import pick_cards, softmax
-from hearts_agents.neural.spec import POINTS_PER_UNIT, NetworkSpec
+from hearts_agents.neural.network_set import NetworkSet
+from hearts_agents.neural.playable import Forward, Playable, unfamiliar_rules
+from hearts_agents.neural.sampling import best_cards, pick_cards, softmax
+from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env.cards import CARDS
 from hearts_env.errors import HeartsError, real_number, switch
 from hearts_env.rules import Rules
 from hearts_env.view import SeatView
 from hearts_env.view_batch import ViewBatch
 
-_GAME_RULES = ("target_score", "tie", "pass_cycle")
 _ROWS_AT_ONCE = 16_384
-
-
-class Forward(Protocol):
-    """A forward pass from arrays to arrays: the lean one, or torch's."""
-
-    writer: FeatureWriter
-
-    def __call__(self, features: Features) -> tuple[Floats, Floats]: ...
-    def head(self, name: str, summaries: Floats) -> Floats: ...
-
-
-class Playable(Protocol):
-    """A Policy, or the weights of one as a checkpoint stores them."""
-
-    spec: NetworkSpec
-
-    def for_playing(self, int8: bool = False) -> Forward: ...
-    def as_module(self) -> Any: ...
 
 
 class NetworkAgent(BatchedAgent):
     """Plays the policy's best card, or samples at a `temperature`. With `blind`, it takes all game scores for 0.
 
-    `precision` is "float32", "int8", or "auto" for the faster of those on this processor.
+    `precision` is "float32", "int8", or "auto" for the faster of those on this processor. Given a set of networks, it
+    plays each game with the one for its rules, and `policy` is the one for `rules`.
     """
 
     def __init__(
         self,
-        policy: Playable,
+        policy: Playable | NetworkSet,
         rules: Rules,
         seed: int | None = None,
         noise: float = 0.0,
@@ -56,10 +41,13 @@ class NetworkAgent(BatchedAgent):
         precision: str = "float32",
     ) -> None:
         super().__init__(seed, noise)
-        self.source, self.spec, self.rules = policy, policy.spec, rules
+        self._networks = policy if isinstance(policy, NetworkSet) else None
+        self.source, self.rules = policy.nearest(rules) if isinstance(policy, NetworkSet) else (policy, rules)
+        self.spec = self.source.spec
         self.temperature = real_number("temperature", temperature, 0, 100)
         self.blind, self.int8 = switch("blind", blind), uses_int8(precision)
-        self._accepted = {rules}
+        # The rules that it has accepted, each with its network where that is not `source`.
+        self._accepted: dict[Rules, Playable | None] = {self.rules: None}
 
     @property
     def policy(self) -> Any:
@@ -71,30 +59,37 @@ class NetworkAgent(BatchedAgent):
     def policy(self, policy: Playable) -> None:
         self.source, self.spec = policy, policy.spec
 
+    def under(self, rules: Rules) -> "NetworkAgent":
+        """This agent with only the network that it uses under `rules`."""
+        agent, (network, trained) = copy.copy(self), self._nearest(rules)
+        agent.policy, agent.rules, agent._networks = network or self.source, trained, None
+        agent._accepted = {trained: None}
+        return agent
+
     def check_rules(self, rules: Rules) -> None:
         """Refuse another player count, and warn once about other rules of play."""
         if rules not in self._accepted:
             warning = self.rules_warning(rules)
-            self._accepted.add(rules)
+            self._accepted[rules] = self._nearest(rules)[0]
             if warning:
                 warnings.warn(warning, stacklevel=2)
 
+    def _nearest(self, rules: Rules) -> tuple[Playable | None, Rules]:
+        network, trained = self._networks.nearest(rules) if self._networks else (None, self.rules)
+        return None if trained == self.rules else network, trained
+
     def rules_warning(self, rules: Rules) -> str | None:
-        if rules.players != self.rules.players:
+        trained = self._nearest(rules)[1]
+        if rules.players != trained.players:
             raise HeartsError(
-                f"This network was trained for {self.rules.players} players and cannot play with {rules.players}. "
+                f"This network was trained for {trained.players} players and cannot play with {rules.players}. "
                 f"Train one with: hearts train --rules {rules.describe()}"
             )
-        trained = self.rules.to_dict()
-        changed = [
-            name for name, value in rules.to_dict().items() if value != trained[name] and name not in _GAME_RULES
-        ]
-        if not set(rules.pass_cycle) <= set(self.rules.pass_cycle):
-            changed.append("pass_cycle")
+        changed = unfamiliar_rules(trained, rules)
         if not changed:
             return None
         return (
-            f"This network was trained for the rules {self.rules.describe()!r}; these differ in "
+            f"This network was trained for the rules {trained.describe()!r}; these differ in "
             f"{', '.join(changed)}. It will play legal cards, but less well. `hearts train --init` adapts it."
         )
 
@@ -108,26 +103,39 @@ class NetworkAgent(BatchedAgent):
 
     def logits(self, views: ViewBatch) -> Floats:
         """[n, 52], and very low for illegal cards."""
-        return self._evaluate(views)[0]
+        forward = self._forward(views.rules)
+        return forward(self._features(forward, views))[0]
 
     def _head(self, name: str, views: ViewBatch) -> Floats:
-        return self.source.for_playing(self.int8).head(name, self._evaluate(views)[1])
+        forward = self._forward(views.rules)
+        return forward.head(name, forward(self._features(forward, views))[1])
 
-    def _evaluate(self, views: ViewBatch) -> tuple[Floats, Floats]:
-        self.check_rules(views.rules)
-        forward = self.source.for_playing(self.int8)
-        return forward(forward.writer(views.with_scores([0] * views.rules.players) if self.blind else views))
+    def _forward(self, rules: Rules) -> Forward:
+        self.check_rules(rules)
+        return (self._accepted[rules] or self.source).for_playing(self.int8)
+
+    def _features(self, forward: Forward, views: ViewBatch) -> Features:
+        return forward.writer(views.with_scores([0] * views.rules.players) if self.blind else views)
 
     def _choose_cards(self, views: ViewBatch) -> Cards:
-        self.check_rules(views.rules)
-        legal, forced = views.legal, views.forced
+        forward = self._forward(views.rules)
+        if len(views) == 1 and not self.temperature:  # a single move is mostly overhead, so it takes the shortest way
+            return self._picked(forward, views)
+        forced = views.forced
         if not np.count_nonzero(forced) and len(views) <= _ROWS_AT_ONCE:
-            return pick_cards(self.logits(views), legal, self.temperature, self._stream)
-        cards, open_rows = legal.argmax(1), np.flatnonzero(~forced)
+            return self._picked(forward, views)
+        cards, open_rows = views.legal.argmax(1), np.flatnonzero(~forced)
         for start in range(0, len(open_rows), _ROWS_AT_ONCE):
             rows = open_rows[start : start + _ROWS_AT_ONCE]
-            cards[rows] = pick_cards(self.logits(views[rows]), legal[rows], self.temperature, self._stream)
+            cards[rows] = self._picked(forward, views[rows])
         return cards
+
+    def _picked(self, forward: Forward, views: ViewBatch) -> Cards:
+        features = self._features(forward, views)
+        logits, _ = forward(features)
+        if self.temperature:
+            return pick_cards(logits, views.legal, self.temperature, self._stream)
+        return best_cards(logits, features.legal)
 
     def _shares(self, view: ViewBatch) -> dict[int, float]:
         shares = softmax(self.logits(view)[0].astype(np.float64) / (self.temperature or 1.0)).tolist()

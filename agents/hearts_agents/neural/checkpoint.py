@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 
 from hearts_agents.importing import is_plugin, warn_of_changes
 from hearts_agents.neural.lean import has_lean_form
+from hearts_agents.neural.playable import unfamiliar_rules
 from hearts_agents.neural.spec import NetworkSpec
 from hearts_agents.neural.stored import StoredPolicy
 from hearts_agents.validation import checked_dataclass, described, exactly
@@ -31,6 +32,7 @@ VERSION = 1
 DESCRIPTION = "checkpoint.json"
 POLICY = "policy.safetensors"
 CHECKPOINTS = "checkpoints"  # the subfolder of a run
+NETWORKS = "networks"  # the subfolder of a set of networks
 MAX_DESCRIPTION_LENGTH = 1 << 20
 _NETWORK_KEYS = ("players", "sees_scores", "name", "options")
 _Object = Annotated[dict[str, Any], exactly("an object")]
@@ -162,8 +164,29 @@ def run_checkpoints(run: Path) -> list[Path]:
     return sorted(found, key=lambda folder: int(folder.name))
 
 
-def open_checkpoint(path: Path) -> Checkpoint:
-    """Read the description of a checkpoint, given its folder, a file in it, or a run (for its newest)."""
+def set_members(path: Path) -> list[Checkpoint]:
+    """The checkpoints of a set of networks; none if `path` is no such set."""
+    if (path / DESCRIPTION).exists() or (path / CHECKPOINTS).exists():
+        return []
+    found = sorted((path / NETWORKS).glob(f"[!.]*/{DESCRIPTION}"))
+    return [open_checkpoint(description) for description in found]
+
+
+def nearest_checkpoint(checkpoints: Sequence[Checkpoint], rules: Rules) -> Checkpoint:
+    def distance(checkpoint: Checkpoint) -> tuple[bool, bool, int]:
+        changed = unfamiliar_rules(checkpoint.rules, rules)
+        return "players" in changed, "jack_bonus" in changed, len(changed)  # the jack changes the play most
+
+    return min(checkpoints, key=distance)
+
+
+def open_checkpoint(path: Path, rules: Rules | None = None) -> Checkpoint:
+    """Read the description of a checkpoint, given its folder, a file in it, or a run (for its newest).
+
+    From a set of networks it takes the nearest to `rules`, by default the standard ones.
+    """
+    if members := set_members(path):
+        return nearest_checkpoint(members, rules or Rules())
     if path.name in (DESCRIPTION, POLICY):
         path = path.parent
     if not (path / DESCRIPTION).exists():

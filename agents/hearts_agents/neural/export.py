@@ -19,6 +19,7 @@ from hearts_env.cards import CARDS
 from hearts_env.envs.batch import BatchEnv
 from hearts_env.errors import HeartsError
 from hearts_env.files import write_atomically
+from hearts_env.rules import Rules
 
 _TOLERANCE = 1e-3
 _CHECKED_TABLES, _CHECKED_STEPS = 4, 200
@@ -45,10 +46,13 @@ class _Dense(nn.Module):
         return logits, logits.argmax(1)
 
 
-def exportable(agent: AgentLike) -> NetworkAgent:
+def exportable(agent: AgentLike, rules: Rules | None = None) -> NetworkAgent:
     loaded = make_agent(agent, 0)
     if not isinstance(loaded, NetworkAgent):
         raise HeartsError(f"{agent} is not a plain network, so it cannot be exported. Name a checkpoint or `champion`.")
+    if rules is not None:
+        loaded.check_rules(rules)
+        loaded = loaded.under(rules)
     if loaded.policy.writer.reads_plays:
         raise HeartsError(f"{agent} reads the plays beside its observation, so it cannot be exported.")
     return loaded

@@ -12,7 +12,7 @@ from hearts_agents.importing import blaming, import_named, is_plugin
 from hearts_agents.neural.spec import NetworkSpec
 from hearts_env.cards import CARDS, HIGH_SPADES, QUEEN, RANKS
 from hearts_env.encoding import Encoding
-from hearts_env.engine.intrinsics import count, lowest
+from hearts_env.engine.intrinsics import count, lowest, shift_right, wrapping_multiply
 from hearts_env.engine.jit import inlined, kernel
 from hearts_env.engine.moves import unseen
 from hearts_env.engine.sets import below, has, suit_of
@@ -33,9 +33,10 @@ from hearts_env.rules import Rules
 from hearts_env.view_batch import Integers, ViewBatch
 
 SPARSE_OBSERVATIONS = ("cards", "clues")  # which have a row of features for each card, of which only legal ones count
+_GATHER_BITS = 0x0102040810204080  # a product with it has the lowest bits of all eight bytes in its top byte
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Features:
     context: NDArray[Any]  # [n, words] of bits, with the scores last; or a user's encoding as [n, size] of float32
     legal: Integers  # [n] sets
@@ -78,22 +79,21 @@ class FeatureWriter:
                 self.encoding = Encoding(encoder, rules, "float32" if callable(encoder) else "int8")
         # The numbers of context, score and card features.
         self.sizes = (self.encoding.size, 0, CARDS) if self.encoding else input_sizes(spec.players, spec.observation)
+        self._words = words_for(sum(self.sizes[:2]))
 
     def __call__(self, views: ViewBatch) -> Features:
         if not isinstance(views, ViewBatch) or views.rules.players != self.spec.players:
             raise HeartsError(f"This network reads a ViewBatch of {self.spec.players} players, not {brief(views)}.")
-        legal = views._states[:, LEGAL].copy()
-        first_card, plays = _starts(legal), _relative_plays(views) if self.reads_plays else None
-        cards = np.empty(first_card[-1], np.int64)
+        legal, first_card = np.empty(len(views), np.int64), np.empty(len(views) + 1, np.int64)
+        cards = np.empty(_count_legal(views._states, legal, first_card), np.int64)
+        plays = _relative_plays(views) if self.reads_plays else None
         if self.encoding is not None:
             _list_cards(legal, np.empty_like(cards), cards)
             return Features(self._encoded(views, self.encoding), legal, first_card, 1 << cards, plays)
-        context = blank_bits(len(views), sum(self.sizes[:2]))
-        _write(views._states, views._seats, context, self.sizes[0], cards)
-        if self.spec.observation == "clues":
-            context_size, score_size, _ = input_sizes(self.spec.players)
-            _add_clues(views._states, views._seats, context, context_size, self.sizes[0] + score_size)
-        return Features(packed(context), legal, first_card, cards, plays)
+        context = np.empty((len(legal), self._words), np.int64)
+        bits = np.zeros(64 * self._words, np.int8)
+        _write(views._states, views._seats, self.spec.observation == "clues", bits, context, cards)
+        return Features(context, legal, first_card, cards, plays)
 
     def _encoded(self, views: ViewBatch, encoding: Encoding) -> NDArray[Any]:
         # A network that was trained on single hands has never met a score other than 0.
@@ -104,20 +104,24 @@ class FeatureWriter:
                 if not np.isfinite(observations).all():
                     raise HeartsError("It returned a NaN or an infinity.")
                 return observations
-        context = blank_bits(len(views), encoding.size)
-        context[:, : encoding.size] = observations
-        return packed(context)
+        bits = np.zeros((len(views), 64 * self._words), np.int8)
+        bits[:, : encoding.size] = observations
+        return np.packbits(bits, 1, bitorder="little").view(np.int64)
 
 
-def blank_bits(rows: int, size: int) -> NDArray[np.int8]:
-    """Room for `size` features of 0 or 1, padded with zeros to whole words."""
-    bits = np.empty((rows, -(-size // 64) * 64), np.int8)
-    bits[:, size:] = 0
-    return bits
+def words_for(bits: int) -> int:
+    return -(-bits // 64)
 
 
-def packed(bits: NDArray[np.int8]) -> Integers:
-    return np.packbits(bits.ravel(), bitorder="little").view(np.int64).reshape(len(bits), bits.shape[1] // 64)
+@kernel
+def pack(bits: NDArray[np.int8], words: Integers) -> None:
+    """Bytes that are 0 or 1, as bits."""
+    eights = bits.view(np.int64)
+    for word in range(len(words)):
+        packed = 0
+        for byte in range(8):
+            packed |= shift_right(wrapping_multiply(eights[8 * word + byte], _GATHER_BITS), 56) << 8 * byte
+        words[word] = packed
 
 
 @functools.cache
@@ -160,23 +164,28 @@ def _list_cards(legal: Integers, decision: Integers, card: Integers) -> None:
 
 
 @kernel
-def _write(views: States, seats: Seats, context: Out, scores_start: int, cards: Integers) -> None:
+def _count_legal(views: States, legal: Integers, starts: Integers) -> int:
+    for row in range(len(views)):
+        legal[row] = views[row, LEGAL]
+    _write_starts(legal, starts)
+    return starts[-1]
+
+
+@kernel
+def _write(views: States, seats: Seats, clues: bool, bits: Out, context: Integers, cards: Integers) -> None:
     listed = 0
     for row in range(len(views)):
         view, seat = views[row], seats[row]
-        write_context(view, seat, context[row], 0)
-        write_scores(view, seat, context[row], scores_start)
+        at = write_context(view, seat, bits, 0)
+        if clues:
+            write_stakes(view, seat, bits, write_scores(view, seat, bits, write_history_clues(view, seat, bits, at)))
+        else:
+            write_scores(view, seat, bits, at)
+        pack(bits, context[row])
         left = view[LEGAL]
         while left:
             cards[listed] = card_bits(view, seat, lowest(left))
             left, listed = left & left - 1, listed + 1
-
-
-@kernel
-def _add_clues(views: States, seats: Seats, context: Out, clues_start: int, stakes_start: int) -> None:
-    for row in range(len(views)):
-        write_history_clues(views[row], seats[row], context[row], clues_start)
-        write_stakes(views[row], seats[row], context[row], stakes_start)
 
 
 @inlined

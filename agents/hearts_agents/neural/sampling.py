@@ -74,3 +74,21 @@ def pick_cards(logits: NDArray[np.float32], allowed: NDArray[np.bool_], temperat
     cards = np.empty(len(allowed), np.int64)
     _pick(logits, allowed, temperature, stream, cards)
     return cards
+
+
+@kernel
+def _best_legal(logits: NDArray[np.float32], legal: Cards, cards: Cards) -> None:
+    for row in range(len(cards)):
+        left, best = legal[row], lowest(legal[row])
+        while left:
+            if logits[row, lowest(left)] > logits[row, best]:
+                best = lowest(left)
+            left &= left - 1
+        cards[row] = best
+
+
+def best_cards(logits: NDArray[np.float32], legal: Cards) -> Cards:
+    """`pick_cards` at temperature 0, for sets of legal cards that are not empty."""
+    cards = np.empty(len(legal), np.int64)
+    _best_legal(logits, legal, cards)
+    return cards

@@ -22,6 +22,7 @@ from hearts_env.view import SeatView
 from hearts_env.view_batch import ViewBatch
 
 SAMPLES, SAMPLES_ONE_BY_ONE = 200, 8  # the second is for an agent without `act_batch`
+DEFAULT_ADVISER = "builtin:champion"
 LEAST_COST = 0.1  # a smaller gap is no mistake, however certain it is
 Choice = tuple[int, ...]  # one card, or the cards that complete a pass
 Interval = tuple[float, float]
@@ -81,16 +82,9 @@ class Advice(Sequence[Option]):
         return vars(self) | {key: list(map(shown, getattr(self, key))) for key in ("cards", "options")}
 
 
-def default_adviser(rules: Rules) -> str:
-    return "builtin:champion" if rules.players == 4 else "builtin:expert"
-
-
 def advise(view: SeatView, agent: AgentLike | None = None, samples: int | None = None, seed: int = 0) -> Advice:
-    """For each legal card: the agent's probability, and its value with a 95% interval.
-
-    The default agent is `champion`, or `expert` with three or five players.
-    """
-    return Adviser(default_adviser(on_turn(view).rules) if agent is None else agent, samples, seed).advise(view)
+    """For each legal card: the agent's probability, and its value with a 95% interval. The default is `champion`."""
+    return Adviser(DEFAULT_ADVISER if agent is None else agent, samples, seed).advise(view)
 
 
 class Adviser:

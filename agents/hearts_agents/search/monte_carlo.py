@@ -98,8 +98,12 @@ class SearchBot(BatchedAgent):
             # The sampler's random passes are unlike any player's, so the seats before ours choose theirs again.
             worlds.take_back_passes()
             play_out(worlds, [self.rollout_agent] * seat + [None] * (view.rules.players - seat))
-        branches = worlds[np.arange(samples).repeat(len(choices))]
+        return self.branched(worlds, choices)
+
+    def branched(self, worlds: GameBatch, choices: Cards) -> GameBatch:
+        """Each of `worlds` played out after each row of `choices`."""
+        branches = worlds[np.arange(len(worlds)).repeat(len(choices))]
         for cards in choices.T:
-            branches.play(np.tile(cards, samples))
+            branches.play(np.tile(cards, len(worlds)))
         play_out(branches, self.rollout_agent)
         return branches

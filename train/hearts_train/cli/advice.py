@@ -21,7 +21,7 @@ _LISTS = "--hand", "--plays", "--passed", "--received"
 @click.option("--leader", type=int, help="The seat that led the first trick.  [default: so that it is your turn]")
 @click.option("--scores", metavar="A,B,C,D", help="Each seat's score before this hand.")
 @rules_option
-@click.option("--agent", type=AGENT, help="The adviser.  [default: champion; expert with 3 or 5 players]")
+@click.option("--agent", type=AGENT, help="The adviser.  [default: champion]")
 @click.option("--samples", type=int, help="Deals in which each card is played out.  [default: 200]")
 @seed_option
 @json_option

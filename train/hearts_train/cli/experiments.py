@@ -62,7 +62,7 @@ def sweep_command(
 ) -> None:
     """Train every combination of some settings, each with several seeds."""
     from hearts_train.cli.hints import command_line
-    from hearts_train.config import Config, parse_value
+    from hearts_train.config import parse_value
     from hearts_train.runs.sweeps import sweep
 
     grid = {}
@@ -70,7 +70,7 @@ def sweep_command(
         if not _split_values(values) or key.strip() in grid:
             raise click.BadParameter(f"write {key!r} once, as KEY=A,B.", param_hint="--vary")
         grid[key.strip()] = list(map(parse_value, _split_values(values)))
-    config = settings_from(Config(), config_file, changes, budget)
+    config = settings_from(None, config_file, changes, budget)
     with progress_bar(transient=False) as progress:
         task = progress.add_task(f"Sweeping {out}", total=None, note="")
 

@@ -62,17 +62,26 @@ def taking_many(*flags: str, belongs: Callable[[str], bool] = lambda word: True)
     return Command
 
 
-def settings_from(base: "Config", file: Path | None, changes: Iterable[str], flags: dict[str, Any]) -> "Config":
-    """`base`, overridden by a config file, then by --set and the flags that were given."""
-    from hearts_train.config import parse_value, read_settings, with_changes
+def typed_settings(changes: Iterable[str], flags: dict[str, Any]) -> dict[str, Any]:
+    """From --set and the flags that were given."""
+    from hearts_train.config import parse_value
 
     typed = {}
     for key, equals, value in (text.partition("=") for text in changes):
         if not equals:
             raise click.BadParameter(f"write {key!r} as KEY=VALUE.", param_hint="--set")
         typed[key.strip()] = parse_value(value.strip())
-    typed |= {key: value for key, value in flags.items() if value is not None}
-    return with_changes(base.updated(read_settings(file) if file else {}), typed)
+    return typed | {key: value for key, value in flags.items() if value is not None}
+
+
+def settings_from(saved: "Config | None", file: Path | None, changes: Iterable[str], flags: dict[str, Any]) -> "Config":
+    """A `saved` config or else the defaults, overridden by a config file, then by --set and the flags."""
+    from hearts_train.config import Config, read_settings, with_changes
+    from hearts_train.tuning import inherited_settings
+
+    typed, written = typed_settings(changes, flags), read_settings(file) if file else {}
+    config = with_changes((saved or Config()).updated(written), typed)
+    return config if saved else with_changes(Config().updated(inherited_settings(config)).updated(written), typed)
 
 
 def print_json(value: Any) -> None:

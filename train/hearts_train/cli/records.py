@@ -103,7 +103,7 @@ def convert_command(
 
 @click.command()
 @click.argument("file", type=FILE)
-@click.option("--agent", type=AGENT, help="The reviewer.  [default: champion; expert with 3 or 5 players]")
+@click.option("--agent", type=AGENT, help="The reviewer.  [default: champion]")
 @click.option("--record", "number", default=1, type=click.IntRange(1), help="Which record, counting from 1.")
 @click.option("--out", type=FILE, help="The page to write.  [default: FILE, ending in .review.html]")
 @click.option("--samples", type=int, help="Deals in which each choice is played out.  [default: 200]")

@@ -30,13 +30,17 @@ def play_command(agents: tuple[str, ...], port: int | None, no_browser: bool, da
 @click.command()
 @click.argument("agent", type=AGENT)
 @click.option("--out", default="policy.onnx", type=FILE, help="The model to write.")
+@click.option(
+    "--rules", help="For an agent with several networks: export the one for these rules.  [default: standard]"
+)
 @force_option
-def export_command(agent: str, out: Path, force: bool) -> None:
+def export_command(agent: str, out: Path, rules: str | None, force: bool) -> None:
     """Write a checkpoint's policy as ONNX, checked with onnxruntime."""
     from hearts_agents.neural.export import export_onnx, exportable
+    from hearts_env.rules import as_rules
 
     check_outputs((out, DATA), force=force)
-    network = exportable(agent)
+    network = exportable(agent, as_rules(rules) if rules else None)
     difference = export_onnx(network, out)
     click.echo(f"Wrote {out}. In onnxruntime its logits are within {difference:.1e} of the network's.")
     click.echo(f'Feed it from an env with observation="{network.policy.spec.observation}".')

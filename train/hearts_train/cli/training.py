@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -10,7 +10,6 @@ import click
 
 from hearts_train.cli.options import (
     AGENT,
-    FILE,
     FOLDER,
     RULES_HELP,
     json_option,
@@ -18,11 +17,13 @@ from hearts_train.cli.options import (
     progress_bar,
     set_option,
     settings_from,
+    typed_settings,
 )
 from hearts_train.cli.outputs import STOPPED
 
 if TYPE_CHECKING:
-    from hearts_train.trainer import UpdateCallback
+    from hearts_train.config import Config
+    from hearts_train.recipe import Recipe
 
 RUNS = Path("runs")
 
@@ -46,7 +47,7 @@ def _stop(*again: object) -> NoReturn:
 
 
 @contextlib.contextmanager
-def _training_progress(out: Path) -> Iterator["UpdateCallback | None"]:
+def _training_progress(out: Path) -> Iterator[Callable[..., None] | None]:
     from hearts_train.runs.metrics import MARGIN
 
     if not _is_first_rank():
@@ -55,8 +56,8 @@ def _training_progress(out: Path) -> Iterator["UpdateCallback | None"]:
     with progress_bar(transient=False) as progress:
         task = progress.add_task(f"Training {out}", total=1.0, note="")
 
-        def show(spent: float, row: dict[str, float]) -> None:
-            hands = f"{row['hands']:,.0f} hands"
+        def show(spent: float, row: dict[str, float], stage: str = "") -> None:
+            hands = f"{stage and f'{stage}: '}{row['hands']:,.0f} hands"
             progress.update(task, completed=spent, note=hands)
             margins = [f"{row[key]:+.2f} against {key.removeprefix(MARGIN)}" for key in row if key.startswith(MARGIN)]
             if margins:
@@ -66,8 +67,10 @@ def _training_progress(out: Path) -> Iterator["UpdateCallback | None"]:
 
 
 @click.command()
-@click.argument("config_file", metavar="[CONFIG.toml]", required=False, type=FILE)
-@click.option("--minutes", type=float, help="The budget in minutes.  [default: 5]")
+@click.argument(
+    "config_file", metavar="[CONFIG.toml | champion]", required=False, type=click.Path(readable=False, path_type=Path)
+)
+@click.option("--minutes", type=float, help="The budget in minutes.  [default: 5, or the recipe's]")
 @click.option("--hands", type=int, help="The budget in hands instead, which makes the run reproducible.")
 @click.option("--out", type=FOLDER, help="The run folder.  [default: the next free runs/run-N]")
 @click.option("--seed", type=int, help="Fixes the first weights, the deals and all other chance.  [default: 0]")
@@ -81,31 +84,67 @@ def _training_progress(out: Path) -> Iterator["UpdateCallback | None"]:
 def train_command(
     config_file: Path | None, out: Path | None, resume: bool, changes: tuple[str, ...], deals: int, **flags: Any
 ) -> None:
-    """Train an agent by self-play, then show its results against the bots."""
-    from hearts_agents import evaluate
-    from hearts_train.cli.printing import print_evaluation
-    from hearts_train.config import Config
-    from hearts_train.runs.folder import latest_run, saved_config
+    """Train an agent by self-play, then show its results against the bots.
+
+    `champion` is the recipe of the shipped player: several stages, which share the budget.
+    """
+    from hearts_train.distributed import joined
+    from hearts_train.recipe import Recipe
+    from hearts_train.runs.folder import latest_run
+    from hearts_train.staged import train_recipe
     from hearts_train.trainer import train
 
-    config = Config()
-    if _is_first_rank():  # only it is sure to see the run folder and the config file, so `train` hands its config on
-        out = out or (latest_run(RUNS) if resume else None)
-        config = settings_from(saved_config(out) if out and resume else config, config_file, changes, flags)
-    with _run_folder(out, "run") as out, _training_progress(out) as show:
-        outcome = train(config, out, resume, show)
+    def planned() -> "tuple[Config | Recipe, Path | None]":
+        folder = out or (latest_run(RUNS) if resume else None)
+        return _plan(config_file, folder if resume else None, changes, flags), folder
+
+    with joined() as world:
+        plan, out = world.from_first(planned)  # only the first rank is sure to see the run folder and the config file
+        with _run_folder(out, "run") as out, _training_progress(out) as show:
+            if isinstance(plan, Recipe):
+                outcome = train_recipe(plan, out, resume, show and (lambda stage, *update: show(*update, stage)))
+            else:
+                outcome = train(plan, out, resume, show)
     if not outcome.finished:
         _stop("train", "--resume", "--out", outcome.path)
-    if not _is_first_rank():
-        return
-    click.echo(f"Trained on {outcome.hands:,} hands in {outcome.seconds / 60:.1f} minutes. The run is in {out}.")
-    if deals:
-        from hearts_agents.neural.agent import NetworkAgent
-        from hearts_agents.neural.checkpoint import open_checkpoint
+    if _is_first_rank():
+        click.echo(f"Trained on {outcome.hands:,} hands in {outcome.seconds / 60:.1f} minutes. The run is in {out}.")
+        if deals:
+            _show_results(out, deals)
 
-        agent = NetworkAgent(open_checkpoint(out).policy(trust=True), config.rules)
-        result = evaluate(agent, deals=deals, rules=config.rules, workers=1)
-        print_evaluation(result.renamed(str(out)), details=False)
+
+def _plan(
+    file: Path | None, resumed: Path | None, changes: tuple[str, ...], flags: dict[str, Any]
+) -> "Config | Recipe":
+    from hearts_train.config import read_toml
+    from hearts_train.recipe import BUILT_IN, STAGES, Recipe
+    from hearts_train.runs.folder import RECIPE, saved_config
+    from hearts_train.staged import saved_recipe
+
+    if file is not None and not file.is_file():
+        file = BUILT_IN.get(str(file), file)
+    is_recipe = file is not None and STAGES in read_toml(file)
+    if resumed and (is_recipe or (resumed / RECIPE).exists()):
+        recipe = saved_recipe(resumed)
+        if file is not None and file not in BUILT_IN.values():
+            recipe = Recipe.read(file)
+    elif file is not None and is_recipe:
+        recipe = Recipe.read(file)
+    else:
+        return settings_from(saved_config(resumed) if resumed else None, file, changes, flags)
+    return recipe.updated(typed_settings(changes, flags))
+
+
+def _show_results(run: Path, deals: int) -> None:
+    from hearts_agents import evaluate
+    from hearts_agents.neural.agent import NetworkAgent
+    from hearts_agents.neural.checkpoint import open_checkpoint, set_members
+    from hearts_train.cli.printing import print_evaluation
+
+    for checkpoint in set_members(run) or [open_checkpoint(run)]:
+        agent = NetworkAgent(checkpoint.policy(trust=True), checkpoint.rules)
+        result = evaluate(agent, deals=deals, rules=checkpoint.rules, workers=1)
+        print_evaluation(result.renamed(str(run)), details=False)
 
 
 @click.command()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from hearts_agents.neural.architectures import Trunk
-from hearts_agents.neural.features import blank_bits, input_sizes, packed
+from hearts_agents.neural.features import input_sizes, pack, words_for
 from hearts_agents.neural.inputs import on_device, unpacked
 from hearts_agents.neural.layers import Floats, dense, dense_layers
 from hearts_agents.neural.lean import LeanTrunk, layer_of
@@ -47,6 +47,7 @@ from hearts_env.observations.features import (
 )
 from hearts_env.observations.layout import Out, thermometer
 from hearts_env.rows import Rows
+from hearts_env.view_batch import Integers
 from hearts_train.critics.foresight import (
     OUTCOME_FEATURES,
     PROSPECT_FEATURES,
@@ -75,29 +76,20 @@ def _write_seat(state: State, seat: int, is_learner: bool, out: Out, at: int) ->
 
 
 @kernel
-def _write_states(states: States, learners: NDArray[np.bool_], out: Out, scores_start: int) -> None:
+def _write_states(states: States, learners: NDArray[np.bool_], foresight: bool, bits: Out, words: Integers) -> None:
+    """It leaves zeros in the places of the outcomes, which are not bits."""
     for row in range(len(states)):
         state, at = states[row], 0
         for place in range(state[PLAYERS]):
             seat = seat_after(state, state[TURN], place)
-            at = _write_seat(state, seat, learners[row, seat], out[row], at)
+            at = _write_seat(state, seat, learners[row, seat], bits, at)
         trick = (state[LED] != 0) << suit_of(state[TOP]) | (state[TRICK] & QUEEN != 0) << 4
         trick |= (state[TRICK] & JACK != 0) << 5 | thermometer(count(state[TRICK] & ALL_HEARTS)) << 6
-        at = put(out[row], at, trick, _TRICK_FEATURES)
-        put(out[row], at, progress_bits(state, state[TURN]), PROGRESS_FEATURES)
-        write_scores(state, state[TURN], out[row], scores_start)
-
-
-@kernel
-def _add_prospects(states: States, out: Out, start: int) -> None:
-    """It leaves zeros in the places of the outcomes, which are not bits."""
-    for row in range(len(states)):
-        state, at = states[row], start
-        for place in range(state[PLAYERS]):
-            at = write_prospects(state, seat_after(state, state[TURN], place), out[row], at)
-            for index in range(OUTCOME_FEATURES):
-                out[row, at + index] = 0
-            at += OUTCOME_FEATURES
+        at = put(bits, put(bits, at, trick, _TRICK_FEATURES), progress_bits(state, state[TURN]), PROGRESS_FEATURES)
+        for place in range(state[PLAYERS] * foresight):
+            at = write_prospects(state, seat_after(state, state[TURN], place), bits, at) + OUTCOME_FEATURES
+        write_scores(state, state[TURN], bits, at)
+        pack(bits, words[row])
 
 
 @kernel
@@ -135,14 +127,10 @@ class Critic(nn.Module):
 
     def features(self, positions: GameBatch, game: Rows, finished: GameBatch, learners: NDArray[np.bool_]) -> Arrays:
         """For `positions` in order of time in `game`, given how each game `finished` and where the learner sat."""
-        states, players, words = as_last_to_pass(positions, finished, game), positions.rules.players, []
-        for rows in chunks(len(states), self):
-            bits = blank_bits(len(states[rows]), sum(self._sizes))
-            _write_states(states[rows], learners[game[rows]], bits, self._sizes[0])
-            if self.foresight:
-                _add_prospects(states[rows], bits, self._plain_size)
-            words.append(packed(bits))
-        features = {"words": np.concatenate(words), "places": (np.arange(players) - states[:, TURN, None]) % players}
+        states, players = as_last_to_pass(positions, finished, game), positions.rules.players
+        words = np.empty((len(states), words_for(sum(self._sizes))), np.int64)
+        _write_states(states, learners[game], self.foresight, np.zeros(64 * words.shape[1], np.int8), words)
+        features = {"words": words, "places": (np.arange(players) - states[:, TURN, None]) % players}
         return features | ({"outcomes": expert_outcomes(states, game)} if self.foresight else {})
 
     def forward(self, features: Mapping[str, Tensor]) -> Tensor:

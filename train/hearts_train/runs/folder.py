@@ -19,9 +19,10 @@ from hearts_env.files import PARTIAL_SUFFIX, remove, write_atomically
 from hearts_train.aliases import RELEASED_DEFAULTS
 from hearts_train.config import Config, read_settings
 from hearts_train.runs.checkpoints import TRAINER, Progress, SavedRun, progress_of
-from hearts_train.runs.metrics import rewind_metrics
+from hearts_train.runs.metrics import METRICS, rewind_metrics
 
 CONFIG = "config.toml"
+RECIPE = "recipe.toml"  # in place of CONFIG, in a folder of stages
 PROVENANCE = "provenance.json"
 CURVES = "curves.png"
 TENSORBOARD = "tensorboard"
@@ -43,10 +44,12 @@ def is_finished(run: Path) -> bool:
 
 
 def latest_run(runs: Path) -> Path:
-    found = [path.parent for path in runs.glob(f"*/{CONFIG}")]
+    found = [path.parent for name in (CONFIG, RECIPE) for path in runs.glob(f"*/{name}")]
     if not found:
         raise HeartsError(f"There is no run to resume in {runs}/. Name one with --out.")
-    return max(found, key=lambda run: max(entry.stat().st_mtime for entry in run.iterdir()))
+    return max(
+        found, key=lambda run: max(entry.stat().st_mtime for entry in (*run.iterdir(), *run.glob(f"*/{METRICS}")))
+    )
 
 
 @contextlib.contextmanager
@@ -72,15 +75,15 @@ class RunFolder:
         self._droppable: list[Path] = []
 
     def lock_new(self, stack: contextlib.ExitStack) -> None:
-        stack.enter_context(self._locked())
+        stack.enter_context(self.locked())
         self.check_unused()  # again, in case another run has just come and gone
 
     def lock_existing(self, stack: contextlib.ExitStack) -> None:
         saved_config(self.path)
-        stack.enter_context(self._locked())
+        stack.enter_context(self.locked())
 
     @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """The operating system frees the lock when its process dies, so a kill leaves nothing to clean up."""
         lock = filelock.FileLock(self.path / _LOCK)
         try:
@@ -99,7 +102,8 @@ class RunFolder:
         if self.path.exists() and not self.path.is_dir():
             raise HeartsError(f"{self.path} is a file, so it cannot be a run folder.")
         if any(entry.name != _LOCK and entry.suffix != PARTIAL_SUFFIX for entry in self.path.glob("*")):
-            advice = "Continue it with --resume, or choose" if (self.path / CONFIG).exists() else "Choose"
+            is_run = any((self.path / name).exists() for name in (CONFIG, RECIPE))
+            advice = "Continue it with --resume, or choose" if is_run else "Choose"
             raise HeartsError(f"{self.path} already exists and is not empty. {advice} another --out.")
 
     def newest(self) -> SavedRun | None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hearts_agents.agent import Cards
 from hearts_agents.bots.expert.moon import sole_taker
-from hearts_agents.neural.agent import Forward
+from hearts_agents.neural.playable import Forward
 from hearts_agents.neural.sampling import pick_cards
 from hearts_agents.play_out import play_out
 from hearts_env.cards import POINT_CARDS

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hearts_agents.agent import BatchedAgent, Cards
-from hearts_agents.neural.agent import Forward
 from hearts_agents.neural.features import Features
-from hearts_agents.neural.sampling import pick_cards, sample_cards
+from hearts_agents.neural.playable import Forward
+from hearts_agents.neural.sampling import best_cards, sample_cards
 from hearts_agents.play_out import Player, Seating, play_out
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
@@ -36,7 +36,7 @@ class Learner(BatchedAgent):
         features = self.forward.writer(views)
         logits, _ = self.forward(features)
         if self.greedy:
-            return pick_cards(logits, views.legal, 0.0, self._stream)
+            return best_cards(logits, features.legal)
         cards, log_probabilities = sample_cards(logits, features.legal, self._stream)
         self.features.append(features)
         self.log_probabilities.append(log_probabilities)

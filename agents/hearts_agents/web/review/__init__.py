@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import jinja2
 
 from hearts_agents.loading import AgentLike
-from hearts_agents.search.advice import default_adviser
+from hearts_agents.search.advice import DEFAULT_ADVISER
 from hearts_agents.web.review.analysis import analyse
 from hearts_env.records import Record
 
@@ -22,6 +22,6 @@ def review_page(
     on_progress: Callable[[float], None] | None = None,
 ) -> str:
     """One self-contained HTML page. `agent` and `samples` are as in `advise`. It opens on the mistakes of `seat`."""
-    review = analyse(record, default_adviser(record.rules) if agent is None else agent, samples, names, on_progress)
+    review = analyse(record, DEFAULT_ADVISER if agent is None else agent, samples, names, on_progress)
     templates = jinja2.Environment(loader=jinja2.PackageLoader("hearts_agents.web", "."), autoescape=True)
     return templates.get_template("review/page.html").render(review=review | {"seat": seat})
