@@ -15,7 +15,7 @@ from hearts_train.cli import main
 from helpers import hearts, python
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "agents/hearts_agents/champion/README.md"]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("agents/**/README.md"))]
 SMALL_BUDGETS = {
     "train": "--set num_envs=16 --set eval_deals=2 --set milestones=1 --threads 1 --deals 1",
     "eval": "--deals 1",

@@ -1,4 +1,4 @@
-"""A training run's settings, as a dataclass and as TOML. docs/training.md gives the reasons for the defaults."""
+"""A training run's settings, as a dataclass and as TOML. docs/methods.md gives the reasons for the defaults."""
 
 import dataclasses
 import inspect

@@ -82,7 +82,7 @@ def outputs_of(layers: Layers) -> int:
 def row_length(*stacks: Layers) -> int:
     """Of a scratch array that serves all these layers. The odd length keeps its rows apart in the cache."""
     panels = [int8[0] if int8 else floats for _, floats, int8 in stacks]
-    longest = max(*map(outputs_of, stacks), *(np.shape(each)[2] for each in panels))
+    longest = max(*map(outputs_of, stacks), *(each.shape[2] for each in panels if each is not None))
     return -(-longest // 64) * 64 + 16
 
 

@@ -46,6 +46,7 @@ class NetworkSearch(SearchBot):
     long at most, and by default there is inference, no limit to the samples, and a search of every trick.
     """
 
+    rollout_agent: NetworkAgent
     _doubt = 1.25
 
     def __init__(
