@@ -48,6 +48,7 @@ class NetworkAgent(BatchedAgent):
         self.blind, self.int8 = switch("blind", blind), uses_int8(precision)
         # The rules that it has accepted, each with its network where that is not `source`.
         self._accepted: dict[Rules, Playable | None] = {self.rules: None}
+        self._last: tuple[Rules, Playable | None] = self.rules, None
 
     @property
     def policy(self) -> Any:
@@ -63,7 +64,7 @@ class NetworkAgent(BatchedAgent):
         """This agent with only the network that it uses under `rules`."""
         agent, (network, trained) = copy.copy(self), self._nearest(rules)
         agent.policy, agent.rules, agent._networks = network or self.source, trained, None
-        agent._accepted = {trained: None}
+        agent._accepted, agent._last = {trained: None}, (trained, None)
         return agent
 
     def check_rules(self, rules: Rules) -> None:
@@ -111,8 +112,10 @@ class NetworkAgent(BatchedAgent):
         return forward.head(name, forward(self._features(forward, views))[1])
 
     def _forward(self, rules: Rules) -> Forward:
-        self.check_rules(rules)
-        return (self._accepted[rules] or self.source).for_playing(self.int8)
+        if rules is not self._last[0]:  # hashing the rules would be a twentieth of a single move
+            self.check_rules(rules)
+            self._last = rules, self._accepted[rules]
+        return (self._last[1] or self.source).for_playing(self.int8)
 
     def _features(self, forward: Forward, views: ViewBatch) -> Features:
         return forward.writer(views.with_scores([0] * views.rules.players) if self.blind else views)
