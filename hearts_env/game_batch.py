@@ -270,7 +270,7 @@ class GameBatch:
         take_back_passes(self._states)
 
     def take_back_plays(self) -> None:
-        """Go back to the first lead of each hand. The passes stand."""
+        """Go back to the first lead of each hand that is being played. The passes stand."""
         take_back_plays(self._states)
 
     def _deal_on(self, rows: Rows, new: bool, whole_games: bool, deals: Any, direction: Any, scores: Any) -> None:

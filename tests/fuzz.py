@@ -196,15 +196,20 @@ class Fuzzer:
         self.finish(games)
 
     def try_play_out(self, game):
-        agent = type("Odd", (), {"act": lambda _, view: self.odd(view.legal[0])})()
+        def seldom_odd(good):  # a hand has many moves, and some hands must get to their end
+            return self.odd(good) if self.rng.random() < 0.1 else good
+
+        agent = type("Odd", (), {"act": lambda _, view: seldom_odd(view.legal[0])})()
         if self.rng.random() < 0.7:
-            agent.act_batch = lambda views: self.odd(views.legal.argmax(1))
+            agent.act_batch = lambda views: seldom_odd(views.legal.argmax(1))
         seats = self.odd(np.resize([0, 1, -1], (3, game.rules.players)))
         seating = Seating([agent, self.agents["duck"]], seats, on_illegal=self.rng.choice(["raise", "replace"]))
         games = self.games(game)
         play_out(games, seating, on_play=lambda *_: self.rng.random() < 0.1 and games.restart())
-        seating.end_hands(games, self.odd([0]))
-        seating.reseat(self.odd([0]), self.odd([0] * game.rules.players))
+        if self.rng.random() < 0.5:
+            seating.end_hands(games, self.odd([0]))
+        else:
+            seating.reseat(self.odd([0]), self.odd([0] * game.rules.players))
 
     def try_batch_env(self, game):
         options = {"episode": self.rng.choice(["hand", "game"]), "on_illegal": self.rng.choice(["raise", "forfeit"])}

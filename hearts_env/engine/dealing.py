@@ -24,6 +24,7 @@ from hearts_env.engine.state import (
     PHASE,
     PLAYED,
     PLAYERS,
+    PLAYING,
     PLAYS,
     SCORE,
     TURN,
@@ -133,7 +134,7 @@ def take_back_passes(states: States) -> None:
 def take_back_plays(states: States) -> None:
     for row in range(len(states)):
         state = states[row]
-        if state[PHASE] != PASSING:
+        if state[PHASE] == PLAYING:
             for seat in range(state[PLAYERS]):
                 state[HAND + seat] |= state[PLAYED + seat]
             for first, end in ((PHASE, HAND), (PLAYED, SCORE), (PLAYS, WIDTH)):

@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from hearts_agents import load
+from hearts_agents import load, play_out
 from hearts_agents.neural.sampling import softmax
 from hearts_agents.search import inference
 from hearts_agents.search.network import _thinned
@@ -26,6 +26,17 @@ def test_taking_back_the_plays_gives_the_position_of_the_first_lead():
             start.play(card)
         games.take_back_plays()
         assert all(games.game(0).view(seat) == start.view(seat) for seat in range(game.rules.players))
+
+
+def test_a_hand_that_is_over_or_abandoned_keeps_its_plays_and_scores():
+    games = GameBatch(2, seed=0)
+    games.play(games.legal.argmax(1))
+    games.abandon([0])
+    play_out(games, "duck")
+    scores = games.scores
+    games.take_back_plays()
+    assert games.hand_over.all()
+    assert (games.views().play_count.tolist(), games.scores.tolist()) == ([0, 52], scores.tolist())
 
 
 def played_by(agent, seed, plays):

@@ -68,7 +68,7 @@ def test_the_command_resumes_with_a_new_budget_but_not_with_other_settings(recip
 def test_the_champions_recipe_starts_from_nothing_and_scales_with_the_minutes():
     stages = Recipe.read(BUILT_IN["champion"]).updated({"minutes": 30}).stages()
     assert sum(stage.config.minutes for stage in stages) == pytest.approx(30)
-    assert set().union(*(stage.needs for stage in stages)) <= {None, "expert", "shooter", *(s.name for s in stages)}
+    assert set().union(*(stage.needs for stage in stages)) <= {"expert", "shooter", *(s.name for s in stages)}
     assert len({stage.config.seed for stage in stages}) == len(stages)
 
 
@@ -86,6 +86,7 @@ def test_from_a_trained_network_it_skips_the_stages_that_lead_up_to_one():
         ({"a": {}}, "plays = true"),
         ({"a": {"plays": True}, "b": {"plays": True}}, "same rules"),
         ({"a": {"plays": True, "init": "b"}, "b": {}}, "names b, which does not come before"),
+        ({"a": {}, "b": {"plays": True, "init": "A"}}, "names 'A', which is no stage or agent"),
         ({"../a": {"plays": True}}, "cannot name a stage"),
         ({"a": {"plays": True, "share": 0}}, "Stage a: share must be"),
         ({"a": {"plays": True, "minutes": 3}}, "whole recipe's"),

@@ -28,8 +28,9 @@ class Stage:
     plays: bool  # whether its network is one of the finished player's
 
     @property
-    def needs(self) -> set[str | None]:
-        return {self.config.init, self.config.teacher, *(self.config.league_agents if self.config.league_share else ())}
+    def needs(self) -> set[str]:
+        named = self.config.init, self.config.teacher, *(self.config.league_agents if self.config.league_share else ())
+        return {name for name in named if name is not None}
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import tomli_w
 
+from hearts_agents.loading import checkpoint_path, make_agent, split_name
 from hearts_agents.neural.checkpoint import NETWORKS, open_checkpoint, save_checkpoint
 from hearts_env.errors import HeartsError
 from hearts_env.files import write_atomically
@@ -58,10 +59,23 @@ def _begin(
         _check_same(saved_recipe(out), recipe, out)
         stack.enter_context(RunFolder(out).locked())
     else:
+        _check_names(recipe.stages())
         RunFolder(out).check_unused()
         RunFolder(out).lock_new(stack)
     write_atomically(out / RECIPE, tomli_w.dumps(recipe.settings))
     return recipe, out
+
+
+def _check_names(stages: list[Stage]) -> None:
+    """A misspelt name must not wait for its stage, which may be hours away."""
+    names = [stage.name for stage in stages]
+    for stage in stages:
+        for name in sorted(stage.needs.difference(names)):
+            try:
+                if not checkpoint_path(split_name(name)[0]):
+                    make_agent(name)
+            except HeartsError as error:
+                raise HeartsError(f"Stage {stage.name} names {name!r}, which is no stage or agent. {error}") from None
 
 
 def saved_recipe(run: Path) -> Recipe:
