@@ -1,6 +1,6 @@
-"""`expert-v1` and `champion-v1` play the cards that they played at b7df860. Never regenerate the fixture.
+"""The frozen opponents play the cards that they played when they were released. Never regenerate a fixture.
 
-It holds hands from that release, at many scores, against itself and against random cards.
+Each holds hands at many scores, against the agent itself and against random cards.
 """
 
 import json
@@ -12,7 +12,8 @@ import pytest
 from hearts_agents import load, play_out
 from hearts_env import Game, GameBatch
 
-GOLDEN = json.loads((Path(__file__).parent / "fixtures" / "v1" / "frozen_opponents.json").read_text())
+FIXTURES = sorted(Path(__file__).parent.glob("fixtures/*/frozen_opponents.json"))
+GOLDEN = {name: hands for path in FIXTURES for name, hands in json.loads(path.read_text()).items()}
 
 
 def positions(hands):
@@ -25,7 +26,7 @@ def positions(hands):
             game.play(card)
 
 
-@pytest.mark.parametrize("name", GOLDEN)
+@pytest.mark.parametrize("name", ["expert-v1", "champion-v1", "champion-v2"])
 def test_it_plays_its_golden_cards_alone_and_in_a_batch(name):
     games, cards = zip(*positions(GOLDEN[name]), strict=True)
     agent = load(name)

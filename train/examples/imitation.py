@@ -1,6 +1,6 @@
 """Imitation from records: learn to name the card that a strong player chose.
 
-    python train/examples/imitation.py --minutes 5                          # records the champion first
+    python train/examples/imitation.py --minutes 5                          # records champion-v1 first
     python train/examples/imitation.py --records hands.jsonl --player Ann   # or learns from your own
 
 The time includes making or reading the records, which gets at most half of it.
@@ -66,7 +66,7 @@ def load_moves(records: Iterator[Record], player: str | None, deadline: float) -
 def train(minutes: float, seed: int, path: str | None = None, player: str | None = None) -> Pupil:
     torch.manual_seed(seed)
     rng, deadline = np.random.default_rng(seed), time.monotonic() + 60 * minutes
-    records = read_records(path) if path else hearts_agents.play_records(["champion"] * 4, MOST_RECORDS, seed=seed)
+    records = read_records(path) if path else hearts_agents.play_records(["champion-v1"] * 4, MOST_RECORDS, seed=seed)
     packed, masks, cards = load_moves(records, player, deadline - 30 * minutes)
     print(f"learning from {len(cards):,} moves")
 
