@@ -72,7 +72,7 @@ def test_a_bad_grid_is_refused_before_any_run(tmp_path, vary, cause):
 def swept(tiny_config, tmp_path_factory):
     """What a sweep leaves, trained in this process to save time."""
     folder = tmp_path_factory.mktemp("sweep")
-    config = tiny_config.updated({"hands": 768, "num_envs": 64, "minibatches": 4, "learning_rate": 0.02})
+    config = tiny_config.updated({"hands": 3200, "num_envs": 64, "minibatches": 4, "learning_rate": 0.02})
     for path, planned in planned_runs(config, {"learning_rate": [0.0, 0.02]}, 3, folder).items():
         train(planned, path)
     return folder
@@ -90,7 +90,7 @@ def test_compare_gives_the_figures_of_its_runs(swept, tmp_path):
         margins.append([evaluate(run["path"], "random", deals=60).results[0].margin for run in group["runs"]])
         assert group["margin"] == pytest.approx(np.mean(margins[-1]))
         assert group["margin_ci"] == pytest.approx(stats.ttest_1samp(margins[-1], 0).confidence_interval())
-        assert (group["curve"]["opponent"], group["curve"]["points"][-1]) == ("duck", 768)
+        assert (group["curve"]["opponent"], group["curve"]["points"][-1]) == ("duck", 3200)
     (difference,) = printed["differences"]
     assert difference["difference_ci"] == pytest.approx(stats.ttest_ind(*margins).confidence_interval())
     assert difference["clear"] == (difference["difference_ci"][0] > 0)
