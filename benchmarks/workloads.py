@@ -69,8 +69,9 @@ def champion_seated() -> Workload:
     return play
 
 
-def champion_batch(name: str = "champion") -> Workload:
-    """Decisions with a choice, 1,024 at a time."""
+def champion_batch(precision: str) -> Workload:
+    """Decisions with a choice, 1,024 at a time. The release has float32 only."""
+    name = "champion" if RELEASED else f"champion:precision={precision}"
     views, agent = list(itertools.islice(itertools.cycle(choices()), TABLES)), hearts_agents.load(name)
     if RELEASED:
         batch = np.array(list(map(sys.modules["hearts_env.view"].table_of, views))), hearts_env.Rules()
@@ -101,7 +102,8 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "vector env": bench.learner_steps,
     "one move of search": lambda: bench.single_moves("search"),
     "one move of champion": lambda: bench.single_moves("champion"),
-    "champion, a decision in a batch": champion_batch,
+    "champion in a batch, float32": lambda: champion_batch("float32"),
+    "champion in a batch, auto": lambda: champion_batch("auto"),
     "champion+search, per play-out": lambda: play_outs(
         hearts_agents.load("champion+search:samples=32", 0).expected_points, 32, 12
     ),
