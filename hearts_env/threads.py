@@ -7,13 +7,16 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
 
 import numpy as np
 
 _WORTH_A_THREAD = 200e-6  # seconds; waking one takes a good part of this
 _CALLS_PER_TRIAL, _TRIAL_CALLS = 256, 5
 _CLEAR_GAIN = 0.95
+Share = TypeVar("Share")
+Value = TypeVar("Value")
 
 
 @functools.cache
@@ -27,13 +30,13 @@ def shares_of(rows: int, threads: int) -> list[slice]:
     return [slice(start, end) for start, end in itertools.pairwise(edges) if start < end]
 
 
-def in_threads(work: Callable[[slice], None], shares: Sequence[slice]) -> None:
+def in_threads(work: Callable[[Share], Value], shares: Sequence[Share]) -> list[Value]:
     others = [_pool(os.getpid()).submit(work, share) for share in shares[1:]]
     try:
-        work(shares[0])
+        first = work(shares[0])
     finally:
-        for other in others:
-            other.result()
+        wait(others)
+    return [first, *(other.result() for other in others)]
 
 
 class SharedWork:

@@ -16,6 +16,7 @@ from hearts_agents.neural.inputs import (
     unpacked_in_torch,
     with_few_shapes,
 )
+from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env import Game, GameBatch, Rules, batched
 from hearts_env.seeds import new_streams
 from hearts_train.distributed import World
@@ -45,6 +46,11 @@ def whole(run, rollout, targets, device="cpu"):
     return on_device([run.algorithm.batch(rollout, targets, 0, minibatch)], torch.device(device))[0]
 
 
+def both_losses(run, batch, ent_coef):
+    loss, terms = run.algorithm.loss(batch, ent_coef)
+    return loss + run.algorithm.critic_loss(batch)[0], terms
+
+
 def test_the_clipped_loss_equals_values_worked_out_by_hand():
     log_ratio = torch.tensor([1.5, 0.5, 1.5, 0.5, 1.1]).log().requires_grad_()
     advantages, weights = torch.tensor([2.0, 2, -2, -2, 1]), torch.full((5,), 0.2)
@@ -67,8 +73,11 @@ def test_the_update_uses_that_loss_and_each_weight(tiny_config):
     terms = {name: term.item() for name, term in terms.items()}
     expected = -(np.where(targets.advantages > 0, 1.1, 2) * targets.advantages).mean()
     assert terms["policy_loss"] == pytest.approx(expected, abs=1e-4)
-    others = -11 * terms["entropy"] + 3 * terms["value_loss"] + 5 * terms["belief_loss"] + 7 * terms["points_loss"]
+    others = -11 * terms["entropy"] + 5 * terms["belief_loss"] + 7 * terms["points_loss"]
     assert loss.item() == pytest.approx(expected + others, abs=1e-3)
+    errors = (run.algorithm.critic.estimate(targets.critic_features) - targets.returns) / POINTS_PER_UNIT
+    loss, terms = run.algorithm.critic_loss(whole(run, moved, targets))
+    assert (loss.item(), terms["value_loss"].item()) == pytest.approx(np.square(errors).mean() * np.array([3, 1]), 0.02)
 
 
 def test_gradients_are_finite_with_one_legal_card(tiny_config):
@@ -78,7 +87,7 @@ def test_gradients_are_finite_with_one_legal_card(tiny_config):
     rollout = dataclasses.replace(rollout, log_probabilities=np.zeros(1, np.float32), paid=rollout.paid[:1])
     rollout = dataclasses.replace(rollout, features=run.policy.writer(rollout.views))
     targets = dataclasses.replace(run.algorithm.targets(rollout), advantages=np.ones(1, np.float32))
-    loss, terms = run.algorithm.loss(whole(run, rollout, targets), ent_coef=1.0)
+    loss, terms = both_losses(run, whole(run, rollout, targets), ent_coef=1.0)
     loss.backward()
     assert (terms["entropy"], terms["approx_kl"]) == (0, 0)
     assert all(parameter.grad.isfinite().all() for parameter in run.algorithm.parameters())
@@ -96,7 +105,8 @@ def test_each_epoch_goes_through_every_decision_again(tiny_config):
     run.update()
     assert np.bincount(np.concatenate(seen)).tolist() == [3] * run.progress.decisions
     assert set(seen[0]) != set(seen[2])
-    assert {int(state["step"]) for state in run.optimiser.rule.state.values()} == {6}
+    steps = [int(tensor) for name, tensor in run.state()[1].items() if name.endswith(".step")]
+    assert steps == [6] * len(list(run.algorithm.parameters()))
 
 
 @pytest.mark.parametrize(
@@ -205,7 +215,7 @@ def test_bfloat16_gives_nearly_the_same_gradient(tiny_config):
     batch = whole(run, rollout, run.algorithm.targets(rollout))
     for run.algorithm.in_bfloat16 in (False, True):
         run.algorithm.zero_grad()
-        run.algorithm.loss(batch, 0.01)[0].backward()
+        both_losses(run, batch, 0.01)[0].backward()
         gradients.append([torch.cat([p.grad.ravel() for p in part.parameters()]) for part in run.algorithm.children()])
     for exact, reduced in zip(*gradients, strict=True):
         assert 0 < (exact - reduced).norm() < 0.1 * exact.norm()
@@ -219,7 +229,7 @@ def test_a_step_reads_nothing_back_from_the_device(tiny_config, network):
     rollout = collected(run)
     batch = whole(run, rollout, run.algorithm.targets(rollout), "meta")
     optimiser = Optimiser(run.algorithm.to("meta"), run.world, optimiser="adam", weight_decay=0.1, max_grad_norm=1)
-    optimiser.step(run.algorithm.loss(batch, 0.01)[0])
+    optimiser.step(both_losses(run, batch, 0.01)[0])
     with pytest.raises((RuntimeError, NotImplementedError), match="meta"):
         optimiser.check()
 

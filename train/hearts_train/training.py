@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import inspect
 import math
@@ -57,17 +58,23 @@ class Training:
         self.league = League(company.league, **config.settings_for(League))
         self.modules = module_digests(config.plugins)
 
-        self.optimiser = Optimiser(self.algorithm, world, **config.settings_for(Optimiser))
-        self.algorithm.step = self.optimiser.step
+        optimiser_of = functools.partial(Optimiser, world=world, **config.settings_for(Optimiser))
+        critic = self.algorithm.critic if isinstance(self.algorithm, PPO) else None
+        self.optimiser = optimiser_of(self.algorithm, without=critic)
+        self.algorithm.step, self._stepped = self.optimiser.step, [self.optimiser]
         # Under the prefixes that they have in a checkpoint.
         self._networks: dict[str, nn.Module] = {"learner.": self.algorithm}
         self._optimisers = {"optimiser.": (self.optimiser.rule, self._networks["learner."])}
+        if isinstance(self.algorithm, PPO):
+            self._stepped.append(critics := optimiser_of(nn.Sequential(self.algorithm.critic)))
+            self.algorithm.critic_step = critics.step
+            self._optimisers["optimiser.critic."] = critics.rule, self.algorithm.critic
         for name, own in own_optimisers(self.algorithm, world).items():
             self._optimisers[f"own_optimiser.{name}."] = own, self.algorithm
         if self.reward.loss:
-            self._reward_optimiser = Optimiser(self.reward, world, **config.settings_for(Optimiser))
-            self._networks[f"learner.{_SCORE_CRITIC}."] = critic = self.reward.get_submodule("critic")
-            self._optimisers[f"optimiser.{_SCORE_CRITIC}."] = self._reward_optimiser.rule, critic
+            self._reward_optimiser = optimiser_of(self.reward)
+            self._networks[f"learner.{_SCORE_CRITIC}."] = of_scores = self.reward.get_submodule("critic")
+            self._optimisers[f"optimiser.{_SCORE_CRITIC}."] = self._reward_optimiser.rule, of_scores
 
     @property
     def spent(self) -> float:
@@ -87,10 +94,12 @@ class Training:
             deals, actions = seed_for(config.seed, _DEALS, *key), new_streams(config.seed, 1, _ACTIONS, *key)
             rollout = self.collector.collect(lineup, progress.hands, deals, actions, rng)
 
-            self.optimiser.set_learning_rate(learning_rate)
+            for optimiser in self._stepped:
+                optimiser.set_learning_rate(learning_rate)
             with blaming("algorithm", config.algorithm):
                 returned = self.algorithm.update(rollout, spent, rng)
-                self.optimiser.check()
+                for optimiser in self._stepped:
+                    optimiser.check()
                 learnt = _as_metrics(returned)
         self._train_reward(rollout, learning_rate)
         self.world.copy_from_first(self._weights())  # unlike CPUs round differently

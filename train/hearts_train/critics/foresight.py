@@ -36,6 +36,7 @@ from hearts_env.engine.state import (
 )
 from hearts_env.observations.layout import Out, thermometer
 from hearts_env.rows import Rows
+from hearts_train.cores import over_rows
 
 _SUIT_FEATURES, _HAND_FEATURES = 8, 36
 PROSPECT_FEATURES = 4 * _SUIT_FEATURES + _HAND_FEATURES  # per seat
@@ -192,5 +193,8 @@ def _play_out(states: States, game: Rows, weights: Weights, latest: States, outc
 def expert_outcomes(states: States, game: Rows) -> NDArray[np.float32]:
     """[states, seats from the turn, 3]: points, moon and Q♠ if the expert played on. `game` names each one's deal."""
     outcomes = np.empty((len(states), int(states[0, PLAYERS]), OUTCOME_FEATURES), np.float32)
-    _play_out(states, game, ExpertBot().weights, np.zeros((game.max() + 1, states.shape[1]), np.int64), outcomes)
+    weights, latest = ExpertBot().weights, (game.max() + 1, states.shape[1])
+    over_rows(
+        lambda rows: _play_out(states[rows], game[rows], weights, np.zeros(latest, np.int64), outcomes[rows]), len(game)
+    )
     return outcomes

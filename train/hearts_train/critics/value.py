@@ -48,6 +48,7 @@ from hearts_env.observations.features import (
 from hearts_env.observations.layout import Out, thermometer
 from hearts_env.rows import Rows
 from hearts_env.view_batch import Integers
+from hearts_train.cores import over_rows
 from hearts_train.critics.foresight import (
     OUTCOME_FEATURES,
     PROSPECT_FEATURES,
@@ -129,7 +130,12 @@ class Critic(nn.Module):
         """For `positions` in order of time in `game`, given how each game `finished` and where the learner sat."""
         states, players = as_last_to_pass(positions, finished, game), positions.rules.players
         words = np.empty((len(states), words_for(sum(self._sizes))), np.int64)
-        _write_states(states, learners[game], self.foresight, np.zeros(64 * words.shape[1], np.int8), words)
+
+        def write(rows: slice) -> None:
+            bits = np.zeros(64 * words.shape[1], np.int8)
+            _write_states(states[rows], learners[game[rows]], self.foresight, bits, words[rows])
+
+        over_rows(write, len(states))
         features = {"words": words, "places": (np.arange(players) - states[:, TURN, None]) % players}
         return features | ({"outcomes": expert_outcomes(states, game)} if self.foresight else {})
 
@@ -144,11 +150,14 @@ class Critic(nn.Module):
     @torch.no_grad()
     def estimate(self, features: Arrays, int8: bool = False) -> Floats:
         """`forward` for a whole rollout, by the lean pass if the critic is on the CPU."""
-        parts = [
-            {name: array[rows] for name, array in features.items()} for rows in chunks(len(features["words"]), self)
-        ]
+
+        def parts(share: slice) -> list[Arrays]:
+            listed = chunks(len(features["words"][share]), self)
+            return [{name: array[share][rows] for name, array in features.items()} for rows in listed]
+
         if not self.values.weight.is_cpu:
-            return torch.cat([self(part) for part in on_device(parts, self.values.weight.device)]).cpu().numpy()
+            on_gpu = on_device(parts(slice(None)), self.values.weight.device)
+            return torch.cat([self(part) for part in on_gpu]).cpu().numpy()
         weights = arrays_in(self)
         trunk, values = LeanTrunk(weights, "trunk", self.foresight, int8), layer_of(weights, "values")
         if self.foresight:
@@ -157,8 +166,10 @@ class Critic(nn.Module):
             )
             of_outcomes = per_seat[:, :, PROSPECT_FEATURES:].reshape(trunk.width, -1)
             outcomes = dense_layers([of_outcomes], [np.zeros(trunk.width, np.float32)])
-        from_turn = []
-        for part in parts:
+
+        def lean_pass(part: Arrays) -> Floats:
             added = [dense(outcomes, part["outcomes"].reshape(len(part["words"]), -1))] if self.foresight else []
-            from_turn.append(dense(values, trunk(part["words"], *added))[:, : self.values.out_features])
+            return dense(values, trunk(part["words"], *added))[:, : self.values.out_features]
+
+        from_turn = over_rows(lambda share: np.concatenate([*map(lean_pass, parts(share))]), len(features["words"]))
         return np.take_along_axis(np.concatenate(from_turn), features["places"], 1) * np.float32(POINTS_PER_UNIT)

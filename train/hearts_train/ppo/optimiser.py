@@ -1,5 +1,6 @@
 """One step on a loss: gradients averaged over the ranks, clipped, checked and applied."""
 
+import itertools
 from collections.abc import Mapping
 
 import torch
@@ -11,7 +12,7 @@ from hearts_train.ppo.soap import BETAS, Soap
 
 
 class Optimiser:
-    """For the parameters of `networks`. Each of its direct children has its gradient clipped by itself."""
+    """For the parameters of `networks`, `without` one child. Each child has its gradient clipped by itself."""
 
     def __init__(
         self,
@@ -22,11 +23,12 @@ class Optimiser:
         weight_decay: float,
         max_grad_norm: float,
         bfloat16: bool = False,
+        without: nn.Module | None = None,
     ) -> None:
         self.world, self.max_grad_norm = world, max_grad_norm
-        self.parameters = list(networks.parameters())
-        groups = [list(child.parameters()) for child in networks.children()] + [list(networks.parameters(False))]
-        self._groups = [group for group in groups if group]
+        groups = [list(child.parameters()) for child in networks.children() if child is not without]
+        self._groups = [group for group in (*groups, list(networks.parameters(False))) if group]
+        self.parameters = list(dict.fromkeys(itertools.chain(*self._groups)))
         self._sizes: list[Tensor] = []
         self.rule: torch.optim.Optimizer
         if optimiser == "soap":

@@ -1,8 +1,9 @@
 """A whole PPO update: estimate advantages with the critic, then descend on minibatches."""
 
 import contextlib
+import functools
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +15,17 @@ from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.inputs import arrays_of, on_device, with_few_shapes
 from hearts_agents.neural.network import Policy
 from hearts_train.algorithm import Algorithm
+from hearts_train.cores import side_by_side
 from hearts_train.critics.beliefs import hidden_holders
 from hearts_train.critics.value import Arrays, Critic
 from hearts_train.ppo import losses
 from hearts_train.ppo.advantages import NOT_PASSING, advantages_of, lambda_returns
 from hearts_train.ppo.sampling import Minibatch, minibatches
 from hearts_train.rollout import Floats, Rollout
+
+Batch = Mapping[str, Tensor]
+Loss = tuple[Tensor, dict[str, Tensor]]  # and its terms, by their names in the metrics
+Step = Callable[[Tensor], None]
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,9 @@ class Targets:
 
 class PPO(Algorithm):
     """The parameters after `policy` are the config's settings of those names."""
+
+    critic_step: Step
+    """`step` for the critic, which has an optimiser of its own so that it can learn beside the policy."""
 
     def __init__(
         self,
@@ -74,15 +83,21 @@ class PPO(Algorithm):
         # Zero where the card was certain, or turned out as expected.
         gradient_sizes = np.abs(targets.advantages) * -np.expm1(rollout.log_probabilities)
         logged: defaultdict[str, list[Tensor]] = defaultdict(list)
+
+        def descend(batches: list[dict[str, Tensor]], loss_of: Callable[[Batch], Loss], step: Step) -> None:
+            for batch in batches:
+                loss, terms = loss_of(batch)
+                step(loss)
+                for name, term in terms.items():
+                    logged[name].append(term.detach())
+
+        learners = (lambda batch: self.loss(batch, ent_coef), self.step), (self.critic_loss, self.critic_step)
         for _ in range(self.epochs):
             drawn = enumerate(minibatches(gradient_sizes, self.sample_share, self.minibatches, rng))
             # An epoch goes to the device in one copy, and nothing is read back until the update is over.
-            for batch in on_device([self.batch(rollout, targets, *numbered) for numbered in drawn], self.policy.device):
-                loss, terms = self.loss(batch, ent_coef)
-                self.step(loss)
-                for name, term in terms.items():
-                    logged[name].append(term.detach())
-        means = {name: torch.stack(terms).mean() for name, terms in logged.items()}
+            batches = on_device([self.batch(rollout, targets, *numbered) for numbered in drawn], self.policy.device)
+            side_by_side([functools.partial(descend, batches, *learner) for learner in learners], self.policy.device)
+        means = {name: torch.stack(logged[name]).mean() for name in sorted(logged)}
         return {**means, "explained_variance": targets.explained_variance, "entropy_weight": ent_coef}
 
     def targets(self, rollout: Rollout) -> Targets:
@@ -130,11 +145,17 @@ class PPO(Algorithm):
             batch |= {"duel_cards": duels.cards, "duel_margins": duels.margins * np.float32(like_a_decision)}
         return batch
 
-    def loss(self, batch: Mapping[str, Tensor], ent_coef: float) -> tuple[Tensor, dict[str, Tensor]]:
-        """The loss, and its terms by their names in the metrics."""
+    def critic_loss(self, batch: Batch) -> Loss:
+        with self._precision():
+            values = self.critic(batch)
+        value_loss = losses.squared_error(values[: len(batch["returns"])], batch["returns"]).mean()
+        return self.vf_coef * value_loss, {"value_loss": value_loss}
+
+    def loss(self, batch: Batch, ent_coef: float) -> Loss:
+        """The policy's."""
         weights, rows = batch["weights"], len(batch["weights"])
-        with torch.autocast(weights.device.type, torch.bfloat16) if self.in_bfloat16 else contextlib.nullcontext():
-            (all_logits, summary), values = self.policy.evaluate_packed(batch), self.critic(batch)
+        with self._precision():
+            all_logits, summary = self.policy.evaluate_packed(batch)
         logits, summary = all_logits[:rows], summary[:rows].float()
         log_probabilities, probabilities = logits.log_softmax(1), logits.softmax(1)
         # The old probabilities are those of the pass that really played, so the ratio allows for its rounding too.
@@ -142,7 +163,6 @@ class PPO(Algorithm):
 
         policy_loss = losses.clipped_surrogate(log_ratio, batch["advantages"], self.clip_range, weights)
         entropy = losses.policy_entropy(probabilities, log_probabilities, weights)
-        value_loss = losses.squared_error(values[: len(batch["returns"])], batch["returns"]).mean()
         belief_loss = cross_entropy(self.policy.holder_logits(summary[: len(batch["holders"])]), batch["holders"])
         points_loss = losses.squared_error(self.policy.expected_points(summary), batch["own_points"]) @ weights
         equivalent_cards = teacher_kl = duel_loss = logits.new_zeros(())
@@ -156,14 +176,15 @@ class PPO(Algorithm):
         loss = (
             policy_loss
             - ent_coef * (entropy - self.equivalent_card_penalty * equivalent_cards)
-            + self.vf_coef * value_loss
             + self.belief_weight * belief_loss
             + self.points_head_weight * points_loss
             + teacher_kl
             + duel_loss
         )
-        terms = {"policy_loss": policy_loss, "value_loss": value_loss, "belief_loss": belief_loss}
-        terms |= {"points_loss": points_loss, "entropy": entropy}
+        terms = {"policy_loss": policy_loss, "belief_loss": belief_loss, "points_loss": points_loss, "entropy": entropy}
         terms |= losses.step_size(log_ratio, self.clip_range, weights)
         terms |= {} if self.teacher is None else {"teacher_kl": teacher_kl}
         return loss, terms | ({"duel_loss": duel_loss} if "duel_cards" in batch else {})
+
+    def _precision(self) -> contextlib.AbstractContextManager[object]:
+        return torch.autocast(self.policy.device.type, torch.bfloat16) if self.in_bfloat16 else contextlib.nullcontext()

@@ -7,6 +7,7 @@ import numpy as np
 
 from hearts_agents.agent import BatchedAgent, Cards
 from hearts_agents.neural.features import Features
+from hearts_agents.neural.lean import LeanNetwork
 from hearts_agents.neural.playable import Forward
 from hearts_agents.neural.sampling import best_cards, sample_cards
 from hearts_agents.play_out import Player, Seating, play_out
@@ -14,6 +15,7 @@ from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
 from hearts_env.seeds import Streams
 from hearts_env.view_batch import Integers, ViewBatch
+from hearts_train.cores import over_rows
 from hearts_train.rollout import Floats, Rollout
 from hearts_train.selfplay.rewards import HandReward
 
@@ -33,8 +35,17 @@ class Learner(BatchedAgent):
         self.log_probabilities: list[Floats] = []
 
     def _choose_cards(self, views: ViewBatch) -> Cards:
+        if isinstance(self.forward, LeanNetwork):  # a user's code may not be safe in threads
+            scored = over_rows(lambda rows: self._scored(views[rows]), len(views))
+        else:
+            scored = [self._scored(views)]
+        return np.concatenate([self._cards(*part) for part in scored])
+
+    def _scored(self, views: ViewBatch) -> tuple[Features, Floats]:
         features = self.forward.writer(views)
-        logits, _ = self.forward(features)
+        return features, self.forward(features)[0]
+
+    def _cards(self, features: Features, logits: Floats) -> Cards:
         if self.greedy:
             return best_cards(logits, features.legal)
         cards, log_probabilities = sample_cards(logits, features.legal, self._stream)
