@@ -23,7 +23,8 @@ CHAMPION = Path(__file__).parents[1] / "train" / "configs" / "champion.toml"
 # By the file and the name of a function.
 PARTS = {
     "collecting hands": ("rollout.py", "play_hands"),
-    "forward passes and losses": ("update.py", "loss"),
+    "the policy's forward passes": ("update.py", "loss"),
+    "the critic's": ("update.py", "critic_loss"),
     "backward passes": ("_tensor.py", "backward"),
     "the optimiser": ("soap.py", "step"),
 }

@@ -118,3 +118,16 @@ def test_the_weighted_search_overrules_a_policy_that_would_take_the_queen(tiny_r
         game.play(min(game.legal))
     search = load(f"{tiny_run}+search:inference=true,samples=200,first_trick=1,caution=0", 0)
     assert search.act(game.view()) < 49
+
+
+@pytest.mark.parametrize(("plays", "overruled"), [(8, False), (12, True)])
+def test_a_small_lead_overrules_the_policy_only_after_the_first_tricks(monkeypatch, plays, overruled):
+    """The policy likes the second card e times less, and every play-out gives it a fifth of a point more."""
+    search = load("champion+search:inference=true,samples=64,first_trick=1", 0)
+    view = played_by(search.network, 0, plays)[0].view()
+    cards = np.array([view.legal[0], view.legal[-1]])
+    monkeypatch.setattr(search, "_candidates", lambda view: (cards, search.caution * np.array([0.0, -1.0])))
+    monkeypatch.setattr("hearts_agents.search.network.deal_weights", lambda *given: np.ones(len(given[2])))
+    monkeypatch.setattr("hearts_agents.search.network.values_of", lambda ends, *_: np.resize([0, 0.2], len(ends)))
+    assert cards[0] != cards[1]
+    assert search.act(view) == cards[int(overruled)]

@@ -33,6 +33,7 @@ _FIRST_DRAW, _LEAST_DRAW, _MOST_DRAW = 64, 16, 2048  # deals in a round of the w
 _WORTH_PLAYING = 2.0  # times the mean weight; a lighter deal is played out with a chance in proportion
 _WEIGHTED_DOUBT, _TYPICAL_GAP = 2.5, 4.0  # standard errors, and points
 _POLICY_DEALS, _LASTING_CAUTION = 64, 0.25  # `caution` fades as the deals outnumber the first, down to the second
+_EARLY_CAUTION = 5.0  # times `caution` in the first tricks, where the cards differ least and the play-outs most
 
 
 class NetworkSearch(SearchBot):
@@ -94,6 +95,8 @@ class NetworkSearch(SearchBot):
     def _weighted_search(self, view: ViewBatch) -> int:
         deadline = time.perf_counter() + (self.ms or np.inf) / 1000
         cards, head_start = self._candidates(view)
+        if view.play_count.item() < (_FIRST_TRICK - 1) * view.rules.players:
+            head_start = head_start * _EARLY_CAUTION
         values, weights, means = np.empty((0, len(cards))), np.empty(0), head_start
         drawn, all_weight, size = 0, 0.0, min(_FIRST_DRAW, self.samples)
         while len(cards) > 1 and size:
