@@ -26,7 +26,7 @@ def positions(hands):
             game.play(card)
 
 
-@pytest.mark.parametrize("name", ["expert-v1", "champion-v1", "champion-v2"])
+@pytest.mark.parametrize("name", ["expert-v1", "champion-v1", "champion-v2", "champion-v3"])
 def test_it_plays_its_golden_cards_alone_and_in_a_batch(name):
     games, cards = zip(*positions(GOLDEN[name]), strict=True)
     agent = load(name)

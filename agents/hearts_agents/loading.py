@@ -28,8 +28,8 @@ BOTS = {
     "openspiel": "openspiel:named_bot",
 }
 CHAMPION = Path(__file__).with_name("champion")
-NETWORKS = {"champion": CHAMPION, "champion-v2": CHAMPION, "champion-v1": CHAMPION / "v1"}
-NEWEST = {"expert": "expert-v1", "champion": "champion-v2"}  # the version that each bare name stands for
+NETWORKS = {"champion": CHAMPION, "champion-v3": CHAMPION, "champion-v2": CHAMPION / "v2", "champion-v1": CHAMPION / "v1"}
+NEWEST = {"expert": "expert-v1", "champion": "champion-v3"}  # the version that each bare name stands for
 _WITH_SEARCH = "+search"
 BUILT_IN = (*BOTS, *NETWORKS, *(name + _WITH_SEARCH for name in NETWORKS))
 _BUILT_IN_PREFIX = "builtin:"

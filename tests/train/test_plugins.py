@@ -158,7 +158,7 @@ def test_python_objects_stand_for_their_names():
 
 def test_runs_and_results_say_what_they_were_made_with(tiny_run):
     printed = json.loads(hearts("eval", "champion", "--vs", "expert:noise=0.1", "duck", "--deals", 1, "--json").stdout)
-    assert printed["agent_version"] == "champion-v2"
+    assert printed["agent_version"] == "champion-v3"
     assert [result["opponent_version"] for result in printed["results"]] == ["expert-v1:noise=0.1", "duck"]
     assert "expert is expert-v1" in hearts("ladder", "--deals", 1).stdout
     in_run = json.loads((tiny_run / "provenance.json").read_text())
