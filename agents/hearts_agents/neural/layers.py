@@ -50,11 +50,14 @@ def _padded(values: NDArray[Any], multiple: int) -> NDArray[Any]:
     return padded
 
 
-def _int8_layers(weights: Floats, biases: Floats, zero_point: int) -> Layers:
+def _int8_layers(weights: Floats, biases: Floats, on_bits: bool) -> Layers:
     """Each output's weights have a scale of their own."""
     scales = np.abs(weights).max(2).clip(1e-30) / np.float32(127)
-    rounded = _padded(np.rint(weights / scales[:, :, None]).astype(np.int8), 4)
-    start = -zero_point * rounded.sum(2, np.int32)
+    scaled = weights / scales[:, :, None]
+    # Neighbouring bits are often set together. Rounding the weights' running sum makes their errors cancel.
+    whole = np.diff(np.rint(scaled.cumsum(2)), prepend=0).clip(-127, 127) if on_bits else np.rint(scaled)
+    rounded = _padded(whole.astype(np.int8), 4)
+    start = (0 if on_bits else -_ZERO_POINT) * rounded.sum(2, np.int32)
     int8 = _panels(rounded.view(np.int32), PANEL), _padded(start, PANEL), _padded(scales, PANEL)
     return _padded(biases, PANEL), None, int8
 
@@ -62,14 +65,14 @@ def _int8_layers(weights: Floats, biases: Floats, zero_point: int) -> Layers:
 def dense_layers(weights: Sequence[Floats] | Floats, biases: Sequence[Floats] | Floats, int8: bool = False) -> Layers:
     """For `run_dense`."""
     if int8:
-        return _int8_layers(np.array(weights), np.array(biases), _ZERO_POINT)
+        return _int8_layers(np.array(weights), np.array(biases), on_bits=False)
     return _padded(np.array(biases), PANEL), _panels(np.array(weights), PANEL), None
 
 
 def bit_layer(weight: Floats, bias: Floats, int8: bool = False) -> Layers:
     """For `run_on_bits`. In float32 it sums the weights of the features that are set."""
     if int8:
-        return _int8_layers(weight[None], bias[None], 0)
+        return _int8_layers(weight[None], bias[None], on_bits=True)
     width = next((width for width in SUM_PANELS if len(weight) % width == 0), SUM_PANELS[-1])
     return _padded(bias[None], width), _panels(weight[None], width), None
 
