@@ -28,7 +28,12 @@ BOTS = {
     "openspiel": "openspiel:named_bot",
 }
 CHAMPION = Path(__file__).with_name("champion")
-NETWORKS = {"champion": CHAMPION, "champion-v3": CHAMPION, "champion-v2": CHAMPION / "v2", "champion-v1": CHAMPION / "v1"}
+NETWORKS = {
+    "champion": CHAMPION,
+    "champion-v3": CHAMPION,
+    "champion-v2": CHAMPION / "v2",
+    "champion-v1": CHAMPION / "v1",
+}
 NEWEST = {"expert": "expert-v1", "champion": "champion-v3"}  # the version that each bare name stands for
 _WITH_SEARCH = "+search"
 BUILT_IN = (*BOTS, *NETWORKS, *(name + _WITH_SEARCH for name in NETWORKS))

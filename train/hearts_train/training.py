@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import hashlib
 import inspect
 import math
@@ -58,21 +57,21 @@ class Training:
         self.league = League(company.league, **config.settings_for(League))
         self.modules = module_digests(config.plugins)
 
-        optimiser_of = functools.partial(Optimiser, world=world, **config.settings_for(Optimiser))
+        settings = config.settings_for(Optimiser)
         critic = self.algorithm.critic if isinstance(self.algorithm, PPO) else None
-        self.optimiser = optimiser_of(self.algorithm, without=critic)
+        self.optimiser = Optimiser(self.algorithm, world, without=critic, **settings)
         self.algorithm.step, self._stepped = self.optimiser.step, [self.optimiser]
         # Under the prefixes that they have in a checkpoint.
         self._networks: dict[str, nn.Module] = {"learner.": self.algorithm}
         self._optimisers = {"optimiser.": (self.optimiser.rule, self._networks["learner."])}
         if isinstance(self.algorithm, PPO):
-            self._stepped.append(critics := optimiser_of(nn.Sequential(self.algorithm.critic)))
+            self._stepped.append(critics := Optimiser(nn.Sequential(self.algorithm.critic), world, **settings))
             self.algorithm.critic_step = critics.step
             self._optimisers["optimiser.critic."] = critics.rule, self.algorithm.critic
         for name, own in own_optimisers(self.algorithm, world).items():
             self._optimisers[f"own_optimiser.{name}."] = own, self.algorithm
         if self.reward.loss:
-            self._reward_optimiser = optimiser_of(self.reward)
+            self._reward_optimiser = Optimiser(self.reward, world, **settings)
             self._networks[f"learner.{_SCORE_CRITIC}."] = of_scores = self.reward.get_submodule("critic")
             self._optimisers[f"optimiser.{_SCORE_CRITIC}."] = self._reward_optimiser.rule, of_scores
 
