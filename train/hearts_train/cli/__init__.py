@@ -9,24 +9,8 @@ from typing import Any
 
 import click
 
-# The module in this package that defines each command, as `<name>_command`.
-_COMMANDS = {
-    "train": "training",
-    "eval": "evaluation",
-    "ladder": "evaluation",
-    "exploit": "training",
-    "sweep": "experiments",
-    "compare": "experiments",
-    "record": "records",
-    "replay": "records",
-    "convert": "records",
-    "review": "records",
-    "advise": "advice",
-    "play": "tools",
-    "export": "tools",
-    "bench": "tools",
-}
-
+# In the order of `hearts --help`. A module's `<name>_command` is the command `hearts <name>`.
+_MODULES = ("training", "evaluation", "experiments", "records", "advice", "tools")
 
 _PLAIN_SIGNS = {"♣": "C", "♦": "D", "♥": "H", "♠": "S", "±": "+/-", "…": "..."}
 
@@ -45,7 +29,7 @@ def _print_in_any_encoding() -> None:
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
         """Report bad input in a line, without a traceback."""
@@ -79,5 +63,7 @@ def main() -> None:
     """Train, evaluate and play Hearts agents."""
 
 
-for _name, _module in _COMMANDS.items():
-    main.add_command(getattr(importlib.import_module(f"{__name__}.{_module}"), f"{_name}_command"), _name)
+for _module in _MODULES:
+    for _name, _command in vars(importlib.import_module(f"{__name__}.{_module}")).items():
+        if _name.endswith("_command") and isinstance(_command, click.Command):
+            main.add_command(_command, _name.removesuffix("_command"))
