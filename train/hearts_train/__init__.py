@@ -4,8 +4,6 @@ import importlib
 import os
 from typing import TYPE_CHECKING, Any
 
-from hearts_train import aliases
-
 if TYPE_CHECKING:
     from hearts_train.algorithm import Algorithm
     from hearts_train.config import Config
@@ -49,7 +47,6 @@ _MODULES = {
     "train_recipe": "staged",
 }
 
-aliases.install()
 # OpenMP's threads spin while they wait, which starves one another on a busy machine. Torch reads these as it loads.
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")

@@ -4,9 +4,7 @@ It imports nothing heavy, since `hearts --help` loads it.
 """
 
 import functools
-import sys
 from collections.abc import Mapping
-from importlib.machinery import ModuleSpec
 from typing import Any
 
 SETTINGS = {
@@ -20,21 +18,6 @@ SETTINGS = {
 }
 # What the first release trained with, where today's default differs.
 RELEASED_DEFAULTS = {"sample_share": 1.0}
-MOVED = {
-    "advantages": ["ppo.advantages"],
-    "cli.tables": ["cli.printing"],
-    "critic": ["critics.value", "critics.win", "critics.beliefs"],
-    "curves": ["runs.curves", "runs.tensorboard"],
-    "duels": ["selfplay.duels", "ppo.losses"],
-    "foresight": ["critics.foresight"],
-    "league": ["selfplay.league"],
-    "ppo": ["algorithm"],
-    "ranks": ["distributed"],
-    "run_folder": ["runs.folder", "runs.metrics"],
-    "sampling": ["ppo.sampling"],
-    "soap": ["ppo.soap"],
-}
-RENAMED = {"Ranks": "World", "Standings": "WinCritic", "print_sheets": "print_sections"}
 
 
 def current_names(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -85,18 +68,3 @@ def with_released_settings(config: Any) -> Any:
     for old, new in SETTINGS.items():
         setattr(config, old, property(lambda self, new=new: getattr(self, new)))  # type: ignore[misc]
     return config
-
-
-class _MovedModules:
-    """Loads the mechanism, and with it the env, only when a moved module is asked for."""
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name.removeprefix("hearts_train.") not in MOVED or not name.startswith("hearts_train."):
-            return None
-        from hearts_env.aliases import MovedModules
-
-        return MovedModules("hearts_train", MOVED, RENAMED).find_spec(name, path)
-
-
-def install() -> None:
-    sys.meta_path.insert(0, _MovedModules())

@@ -24,11 +24,6 @@ class Inputs(NamedTuple):
     decision: Tensor  # [legal cards]: the decision that each belongs to
     card: Tensor  # [legal cards]: its number, 0..51
 
-    @property
-    def table(self) -> Tensor:
-        """The released name of `context`."""
-        return self.context
-
 
 def arrays_of(features: Features) -> dict[str, NDArray[Any]]:
     """For `on_device`. The bits stay packed until they are there."""
