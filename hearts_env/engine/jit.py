@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite
 import numba
 import platformdirs
 from numba.core import caching, event
@@ -61,6 +62,14 @@ class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
     def get_suitable_cache_subpath(cls, py_file: str) -> str:
         return ""
 
+    def get_source_stamp(self) -> int:
+        """The folder's name already says which source this is.
+
+        On a new stamp, as on a new version, Numba starts its index again and reuses the names of the code files.
+        It writes the index first, so a full disk or a kill would leave it pointing at the old code for good.
+        """
+        return 0
+
 
 def _cache_in(folder: Path, compiled: Any) -> None:
     config = numba.config  # Numba's documented settings, changed only while it reads them for our kernel
@@ -90,7 +99,7 @@ def _source(module: str) -> bytes:
 
 
 def _fingerprint(module: str) -> str:
-    """A hash of `module` and all it imports from this project.
+    """A hash of `module` and all it imports from this project, and of the compiler.
 
     Numba only watches a kernel's own file, so it would miss a change to a callee or a constant in another.
     """
@@ -100,8 +109,8 @@ def _fingerprint(module: str) -> str:
         new = (imported & sys.modules.keys()) - found
         found |= new
         pending += new
-    checks = f"{module} {numba.config.BOUNDSCHECK}".encode()  # Numba's own key leaves bounds checks out
-    return hashlib.sha256(checks + b"".join(_source(name) for name in sorted(found))).hexdigest()[:16]
+    compiler = f"{module} {numba.__version__} {llvmlite.__version__} {numba.config.BOUNDSCHECK}".encode()
+    return hashlib.sha256(compiler + b"".join(_source(name) for name in sorted(found))).hexdigest()[:16]
 
 
 @functools.cache

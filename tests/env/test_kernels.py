@@ -65,6 +65,36 @@ def test_editing_another_file_never_leaves_a_stale_kernel(install):
     assert python(QUEEN_POINTS, env=bare_environment(), cwd=install).stdout.endswith(" 0\n")
 
 
+TWO_SIGNATURES = """
+import errno, sys
+import numba, numpy as np
+from numba.core import caching
+
+def no_space(*arguments):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+if "upgraded" in sys.argv:
+    numba.__version__ += ".1"
+if "full" in sys.argv:  # the small index still fits, and the code does not
+    caching.IndexDataCacheFile._save_data = no_space
+from hearts_env.engine.rng import random_bits
+kind = np.int64 if "later" in sys.argv else np.int32
+print(random_bits(np.array([7]), kind(0)), [str(signature[1]) for signature in random_bits.signatures])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["upgraded", "reinstalled"])
+def test_a_full_disk_never_pairs_a_new_index_with_old_code(install, change):
+    def run(*arguments):
+        return python(TWO_SIGNATURES, *arguments, env=bare_environment(), cwd=install).stdout
+
+    first = run()
+    if change == "reinstalled":
+        os.utime(install / "hearts_env" / "engine" / "rng.py", (0, 0))
+    assert run(change, "later", "full") == run(change, "later") == first.replace("int32", "int64")
+
+
 @pytest.mark.parametrize("home", [{}, {"HOME": os.devnull}], ids=["no HOME", "unwritable HOME"])
 def test_a_read_only_install_works(install, home):
     # Permissions do not stop root, but a file in the way of each cache folder does.
