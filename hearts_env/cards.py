@@ -2,6 +2,7 @@
 
 import operator
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -37,16 +38,23 @@ def _spellings() -> dict[str, int]:
     for card in range(CARDS):
         suit, rank = divmod(card, RANKS)
         for rank_text in {RANK_NAMES[rank], RANK_NAMES[rank].replace("10", "T")}:
-            for suit_text in (SUIT_LETTERS[suit], SUIT_SYMBOLS[suit], "♧♢♡♤"[suit]):
+            for suit_text in (SUIT_LETTERS[suit], SUIT_SYMBOLS[suit]):
                 spellings[rank_text + suit_text] = spellings[suit_text + rank_text] = card
     return spellings
 
 
 _SPELLINGS = _spellings()
-_WORD = re.compile(r"(?:[^\W_]|[♣♦♥♠♧♢♡♤])+")
+_WORD = re.compile(r"(?:[^\W_]|[♣♦♥♠])+")
 _NAME = re.compile("|".join(_SPELLINGS), re.IGNORECASE)
-# Phones follow a suit symbol with a variation selector.
-_IGNORED = dict.fromkeys(map(ord, " \t\u00a0\ufe0e\ufe0f"))
+# What keyboards offer in place of a suit or a ten, and the invisible marks that phones add: variation selectors,
+# the keycap of an emoji digit, joiners and direction marks.
+_AS_TYPED = {"♣": "♧", "♦": "♢◆◇🔶🔷", "♥": "♡❤❣🖤🤍🧡💛💚💙💜🤎🩷💖💗", "♠": "♤", "10": "🔟"}
+_AS_TYPED[""] = "\ufe0e\ufe0f\u20e3\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+_PLAIN = {ord(sign): plain for plain, signs in _AS_TYPED.items() for sign in signs}
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_PLAIN)
 
 
 def card_name(card: int) -> str:
@@ -77,7 +85,7 @@ def parse_card(card: object) -> int:
     """A card from its number, or from its name as people type it: QS, qs, Q♠, SQ, 10H, TH."""
     if not isinstance(card, str):
         return card_number(card)
-    number = _SPELLINGS.get(card.translate(_IGNORED).upper())
+    number = _SPELLINGS.get("".join(_plain(card).split()).upper())
     if number is None:
         raise HeartsError(f"{brief(card)} is not a card: write a rank and a suit, such as QS, 10H or 2♣.")
     return number
@@ -86,7 +94,7 @@ def parse_card(card: object) -> int:
 def _words(text: str) -> list[str]:
     """One for each card, whether they are set apart by any sign, run together as in 2C9D, or spaced as in Q ♠."""
     words: list[str] = []
-    for word in _WORD.findall(text):
+    for word in _WORD.findall(_plain(text)):
         if words and words[-1].upper() not in _SPELLINGS and (words[-1] + word).upper() in _SPELLINGS:
             words[-1] += word
         else:

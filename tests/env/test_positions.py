@@ -3,7 +3,7 @@ import random
 import pytest
 
 from hearts_env import Game, HeartsError, position
-from hearts_env.cards import card_text
+from hearts_env.cards import card_text, parse_card, parse_cards
 
 HAND = "2C 5C 9C KC 3D 8D JD 4H 9H AH 2S 7S QS"
 
@@ -65,3 +65,20 @@ def test_with_no_plays_the_seat_passes_unless_the_hand_is_a_hold():
 def test_an_impossible_position_names_the_card_and_why(known, cause):
     with pytest.raises(HeartsError, match=cause):
         position(**known)
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain"),
+    [
+        ("4\u2764\ufe0f", "4H"),
+        ("\u2764 4", "4H"),
+        ("q\u2660\ufe0f", "QS"),
+        ("4\ufe0f\u20e3\u2666\ufe0f", "4D"),
+        ("🔟🖤", "10H"),
+        ("ＱＳ", "QS"),
+        ("\u200eK\u202f♧", "KC"),
+    ],
+)
+def test_cards_as_a_phone_types_them(typed, plain):
+    assert parse_card(typed) == parse_card(plain)
+    assert parse_cards(f"2C, {typed} {typed},3C", "the hand") == (0, *[parse_card(plain)] * 2, 1)
