@@ -13,7 +13,7 @@ def batched(function: Function) -> Function:
     """Mark an encoder or a reward as working on many games at once, which is far faster.
 
     An encoder then gets a ViewBatch and returns [n, size]. A reward gets `points` and `scores` as [n, seats] and `done`
-    as [n], and returns [n, seats].
+    as [n, 1], and returns [n, seats].
     """
     if not callable(function):
         raise HeartsError(f"@batched goes on a function, not on {brief(function)}.")

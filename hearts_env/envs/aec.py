@@ -45,7 +45,7 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         self,
         rules: RulesLike = "standard",
         episode: str = "hand",
-        reward: str | RewardFunction = "penalty",
+        reward: str | RewardFunction | None = None,
         observation: str | Encoder = "compact",
         on_illegal: str = "raise",
         render_mode: str | None = None,
@@ -233,7 +233,7 @@ class _OrderEnforced(OrderEnforcingWrapper):  # type: ignore[misc]
 def env(
     rules: RulesLike = "standard",
     episode: str = "hand",
-    reward: str | RewardFunction = "penalty",
+    reward: str | RewardFunction | None = None,
     observation: str | Encoder = "compact",
     on_illegal: str = "raise",
     render_mode: str | None = None,

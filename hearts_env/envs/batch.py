@@ -103,7 +103,7 @@ class BatchEnv:
         dtype: DTypeLike = "float32",
         *,
         episode: str = "hand",
-        reward: str | RewardFunction = "penalty",
+        reward: str | RewardFunction | None = None,
         observation: str | Encoder = "compact",
         on_illegal: str = "raise",
         render_mode: str | None = None,

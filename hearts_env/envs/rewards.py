@@ -35,7 +35,7 @@ PENALTY, RELATIVE, PER_TRICK, WIN = range(4)
 HAND_GOES_ON, TRICK_PAID = 3, 4
 
 # Called at each hand's end with (the hand's points, the totals with them, whether the episode ends), per seat.
-# If it is marked @batched, each of those has a row for every finished hand.
+# If it is marked @batched, each of those has a row for every finished hand: [n, seats], [n, seats] and [n, 1].
 RewardFunction: TypeAlias = Callable[[Integers, Integers, Any], ArrayLike]
 
 
@@ -81,9 +81,11 @@ def _pay_for_hands(states: States, kind: int, whole_games: bool, rewards: NDArra
 class Reward:
     """A reward under given rules and a kind of episode: a built-in name, or a user's function."""
 
-    def __init__(self, rules: Rules, episode: str, reward: str | RewardFunction) -> None:
+    def __init__(self, rules: Rules, episode: str, reward: str | RewardFunction | None) -> None:
         self.rules = rules
         self.whole_games = one_of("episode", episode, ("hand", "game")) == "game"
+        if reward is None:  # summed over a game, any cost in points is least for a seat that loses quickly
+            reward = "win" if self.whole_games else "penalty"
         self.custom = reward if callable(reward) else None
         self.kind = PENALTY if self.custom else REWARDS.index(one_of("reward", reward, REWARDS))
         self.pays_tricks = self.kind == PER_TRICK
@@ -106,7 +108,7 @@ class Reward:
         """The user's function, for one finished hand per row."""
         assert self.custom is not None
         if is_batched(self.custom) and len(points):
-            return _checked(self.custom(points.copy(), scores.copy(), done.copy()), points.shape)
+            return _checked(self.custom(points.copy(), scores.copy(), done[:, None].copy()), points.shape)
         hands = zip(points.copy(), scores.copy(), done.tolist(), strict=True)
         return np.array([_checked(self.custom(*hand), points.shape[1:]) for hand in hands]).reshape(points.shape)
 
