@@ -14,7 +14,7 @@ from hearts_env.engine.hidden import concealed, sample_worlds
 from hearts_env.engine.moves import first_illegal, play_cards
 from hearts_env.engine.scoring import write_endings, write_hand_points, write_moon_shooters, write_trick_points
 from hearts_env.engine.state import States
-from hearts_env.errors import HeartsError, brief, one_of, real_array, whole_number, whole_numbers
+from hearts_env.errors import HeartsError, brief, one_of, real_array, shape_of, whole_number, whole_numbers
 from hearts_env.game import Game
 from hearts_env.illegal import refusal
 from hearts_env.rows import Index, Rows, picked_rows
@@ -75,6 +75,7 @@ class GameBatch:
                 raise HeartsError(f"Row {row} is not a Game: {brief(game)}.")
         rules = common_rules([game.rules for game in listed])
         parts = [game._state[None] if isinstance(game, Game) else game._states for game in listed]
+        _within_limit(sum(map(len, parts)))
         return cls._around(rules, np.concatenate(parts))
 
     @classmethod
@@ -87,24 +88,32 @@ class GameBatch:
         beliefs: ArrayLike | None = None,
         pass_odds: ArrayLike | None = None,
     ) -> "GameBatch":
-        """Games that look like `view` from its seat, drawn uniformly over the hidden hands that fit it.
+        """`size` games that look like `view` from its seat, drawn uniformly over the hidden hands that fit it.
 
+        For a ViewBatch, the games of row `i` are `i * size` to `(i + 1) * size`.
         With `beliefs` [seats, 52], a deal is drawn in proportion to the product of `beliefs[holder, card]`. With
-        `pass_odds` [52], the passes that the seat has not seen favour cards in that proportion. `seed` may also be an
-        agent's `stream`, which the draw moves on.
+        `pass_odds` [52], the passes that the seat has not seen favour cards in that proportion. Both take any scale,
+        and may have a first axis of views. `seed` may also be an agent's `stream`, which the draw moves on.
         """
         views = view if isinstance(view, ViewBatch) else ViewBatch.of([view])
-        if len(views) != 1:
-            raise HeartsError(f"Games are sampled for one view at a time, not for {len(views):,}.")
         size, players = whole_number("samples", size, 1, MAX_SAMPLES), views.rules.players
-        beliefs, pass_odds = _odds("beliefs", beliefs, (players, CARDS)), _odds("pass_odds", pass_odds, (CARDS,))
+        total = _within_limit(size * len(views))
+        weights = _odds("beliefs", beliefs, (len(views), players, CARDS))
+        passes = _odds("pass_odds", pass_odds, (len(views), CARDS))
         if isinstance(seed, np.ndarray):
             if seed.shape != (1,) or seed.dtype != np.int64 or not seed.flags.writeable:
                 raise HeartsError(f"seed must be a whole number or an agent's stream, not {brief(seed)}.")
-            stream, dealers = seed, seed + np.arange(1, size + 1) * _STREAM_SPACING
+            stream, dealers = seed, seed + np.arange(1, total + 1) * _STREAM_SPACING
         else:
-            stream, dealers = new_streams(seed, 1), new_streams(seed, size, 1)
-        states = sample_worlds(views._states[0], views._seats.item(), size, stream, beliefs, pass_odds)
+            stream, dealers = new_streams(seed, 1), new_streams(seed, total, 1)
+        states = np.empty((total, views._states.shape[1]), np.int64)
+        for row, seat in enumerate(views._seats.tolist()):
+            worlds = states[row * size : (row + 1) * size]
+            if not sample_worlds(views._states[row], seat, stream, weights[row], passes[row], worlds):
+                by_rules = not sample_worlds(views._states[row], seat, stream, None, None, worlds[:0])
+                cause = "its plays contradict the rules or the hand sizes" if by_rules else "beliefs of 0 rule all out"
+                which = f"the view in row {row}" if len(views) > 1 else "this view"
+                raise HeartsError(f"No deal fits {which}: {cause}.")
         fields.dealer_stream(states)[:] = dealers
         return cls._around(views.rules, states)
 
@@ -113,7 +122,7 @@ class GameBatch:
 
     def __getitem__(self, rows: Index) -> "GameBatch":
         """A copy of those rows, which may repeat."""
-        return self._around(self._rules, self._states.take(picked_rows(rows, len(self)), 0))
+        return self._around(self._rules, self._states.take(picked_rows(rows, len(self), max(MAX_GAMES, len(self))), 0))
 
     def __setitem__(self, rows: Index, games: "Game | GameBatch") -> None:
         picked, source = picked_rows(rows, len(self)), GameBatch.of([games])
@@ -301,13 +310,27 @@ class GameBatch:
                 raise HeartsError(f"The deal of row {row}: {error}") from None
 
 
-def _odds(name: str, value: ArrayLike | None, shape: tuple[int, ...]) -> NDArray[np.float64] | None:
+def joined(batches: Sequence[GameBatch]) -> GameBatch:
+    """`GameBatch.of` without its size limit, for a trainer that keeps every position of a large batch."""
+    rules = common_rules([games.rules for games in batches])
+    return GameBatch._around(rules, np.concatenate([games._states for games in batches]))
+
+
+def _within_limit(size: int) -> int:
+    if size > MAX_GAMES:
+        raise HeartsError(f"A GameBatch holds at most {MAX_GAMES:,} games, not {size:,}.")
+    return size
+
+
+def _odds(name: str, value: ArrayLike | None, shape: tuple[int, ...]) -> Sequence[Any]:
+    """Each view's own. Without the first axis, one value stands for all."""
     if value is None:
-        return None
-    odds = np.array(real_array(name, value, shape), np.float64, order="C")
-    if not 0 <= odds.min() <= odds.max() < np.inf:
+        return [None] * shape[0]
+    for_each = len(shape_of(value)) == len(shape)
+    odds = np.array(real_array(name, value, shape if for_each else shape[1:]), np.float64, order="C")
+    if odds.size and not 0 <= odds.min() <= odds.max() < np.inf:
         raise HeartsError(f"{name} must be finite, and none may be negative.")
-    return odds
+    return list(odds) if for_each else [odds] * shape[0]
 
 
 def sample_games(view: SeatView, samples: int = 1, seed: int | None = None) -> list[Game]:

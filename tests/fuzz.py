@@ -152,11 +152,6 @@ class Fuzzer:
             )
             assert len(views.plays) == len(views.trivial) == len(views.distinct()) == len(views.received)
 
-    def try_released_act_batch(self, game):
-        tables = game.table[None].copy()
-        tables[0, self.rng.randrange(tables.size)] ^= self.rng.choice([0, 1, 2, -1, 1 << self.rng.randrange(63)])
-        self.agent(game).act_batch(self.odd(tables) if self.rng.random() < 0.2 else tables, game.rules)
-
     def try_game(self, game):
         arranged = {
             "deal": lopsided_deal(self.rng, game.rules.players),
@@ -189,7 +184,7 @@ class Fuzzer:
             games.take_back_passes,
             games.take_back_plays,
             lambda: Encoding("clues", game.rules).observe(games, self.odd(games.turn)),
-            lambda: self.finish(GameBatch.sample(games.views(self.rng.randrange(3))[:1], 2, 0)),
+            lambda: self.finish(GameBatch.sample(games.views(self.rng.randrange(3)), 2, 0)),
         ]
         for call in self.rng.choices(calls, k=3):
             call()

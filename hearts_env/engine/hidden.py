@@ -45,7 +45,6 @@ from hearts_env.engine.state import (
     State,
     States,
 )
-from hearts_env.errors import HeartsError
 from hearts_env.rules import PASS_SIZE
 from hearts_env.seeds import Streams
 
@@ -122,21 +121,35 @@ def _rule_out(state: State, seat: int, odds: Odds, replay: State) -> int:
 
 @kernel
 def _count_deals(
-    hidden: int, odds: Odds, room: NDArray[np.int64], strides: NDArray[np.int64], ways: NDArray[np.float64]
+    hidden: int,
+    log_odds: Odds,
+    room: NDArray[np.int64],
+    strides: NDArray[np.int64],
+    log_ways: NDArray[np.float64],
+    shares: NDArray[np.float64],
 ) -> None:
-    """ways[counts] weighs all deals of the lowest hidden cards that give each seat as many as its digit of `counts`."""
-    ways[0] = 1.0
-    for counts in range(1, len(ways)):
-        size = holders = 0
+    """log_ways[counts] weighs all deals of the lowest hidden cards that give each seat its digit of `counts`.
+
+    shares[counts, seat] is the part of that weight in which the seat has the highest of those cards. The weights are
+    kept as logarithms, since a product of 40 odds can leave the range of a float.
+    """
+    log_ways[0] = 0.0
+    held = size = 0  # a byte for each seat's digit, and their sum
+    for counts in range(1, len(log_ways)):
+        digit = 0
+        while held >> 8 * digit & 255 == room[digit]:
+            held, size, digit = held - (room[digit] << 8 * digit), size - room[digit], digit + 1
+        held, size = held + (1 << 8 * digit), size + 1
+        card, share, most, total = nth_card(hidden, size - 1), shares[counts], -np.inf, 0.0
         for seat in range(len(room)):
-            held = counts // strides[seat] % (room[seat] + 1)
-            size += held
-            holders |= (held > 0) << seat
-        card = nth_card(hidden, size - 1)
-        ways[counts] = 0.0
+            share[seat] = log_odds[seat, card] + log_ways[counts - strides[seat]] if held >> 8 * seat & 255 else -np.inf
+            most = max(most, share[seat])
         for seat in range(len(room)):
-            if has(holders, seat):
-                ways[counts] += odds[seat, card] * ways[counts - strides[seat]]
+            share[seat] = 0.0 if share[seat] == -np.inf else 1.0 if share[seat] == most else np.exp(share[seat] - most)
+            total += share[seat]
+        for seat in range(len(room)):
+            share[seat] /= max(total, 1.0)
+        log_ways[counts] = most + np.log(total)
 
 
 @kernel
@@ -144,6 +157,8 @@ def _weighted_card(stream: Streams, cards: int, odds: NDArray[np.float64]) -> in
     total = 0.0
     for card in range(CARDS):
         total += odds[card] * has(cards, card)
+    if total == 0:
+        return random_card(stream, 0, cards)
     pick = random_fraction(stream, 0) * total - odds[lowest(cards)]
     while pick >= 0 and cards & cards - 1:
         cards &= cards - 1
@@ -170,10 +185,8 @@ def _draw_worlds(
     state: State,
     viewer: int,
     hidden: int,
-    odds: Odds,
-    room: NDArray[np.int64],
     strides: NDArray[np.int64],
-    ways: NDArray[np.float64],
+    shares: NDArray[np.float64],
     pass_odds: NDArray[np.float64],
     stream: Streams,
     worlds: States,
@@ -181,17 +194,15 @@ def _draw_worlds(
     for row in range(len(worlds)):
         world = worlds[row]
         copy_state(state, world)
-        counts, left = len(ways) - 1, hidden
+        counts, left = len(shares) - 1, hidden
         while left:
             card = highest(left)
             left ^= 1 << card
-            pick, holder = random_fraction(stream, 0) * ways[counts], 0
-            for seat in range(len(room)):
-                if count(world[HAND + seat] & hidden) < room[seat]:
-                    weight = odds[seat, card] * ways[counts - strides[seat]]
-                    if weight > 0 and pick >= 0:
-                        holder = seat
-                    pick -= weight
+            pick, holder = random_fraction(stream, 0), 0
+            for seat in range(shares.shape[1]):
+                if shares[counts, seat] > 0 and pick >= 0:
+                    holder = seat
+                pick -= shares[counts, seat]
             world[HAND + holder] |= 1 << card
             counts -= strides[holder]
         if world[DIRECTION] != HOLD:
@@ -205,23 +216,22 @@ def _draw_worlds(
 
 
 @functools.lru_cache(1)  # a search samples the same view round after round
-def _counted(hidden: int, odds: bytes, room: tuple[int, ...]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def _counted(hidden: int, odds: bytes, room: tuple[int, ...]) -> tuple[NDArray[np.int64], NDArray[np.float64]] | None:
+    """The strides and shares to draw by; None if no deal fits."""
+    if min(room) < 0 or sum(room) != hidden.bit_count():
+        return None
     strides = np.cumprod([1, *(cards + 1 for cards in room)])
-    ways = np.zeros(strides[-1])
-    if min(room) >= 0 and sum(room) == hidden.bit_count():
-        _count_deals(hidden, np.frombuffer(odds).reshape(-1, CARDS), np.array(room, np.int64), strides, ways)
-    return strides, ways
+    log_ways, shares = np.empty(strides[-1]), np.empty((strides[-1], len(room)))
+    with np.errstate(divide="ignore"):
+        log_odds = np.log(np.frombuffer(odds).reshape(-1, CARDS))
+    _count_deals(hidden, log_odds, np.array(room, np.int64), strides, log_ways, shares)
+    return (strides, shares) if log_ways[-1] > -np.inf else None
 
 
 def sample_worlds(
-    view: State,
-    seat: int,
-    samples: int,
-    stream: Streams,
-    beliefs: Odds | None = None,
-    pass_odds: NDArray[np.float64] | None = None,
-) -> States:
-    """Full states that `seat` cannot tell from the concealed state `view`.
+    view: State, seat: int, stream: Streams, beliefs: Odds | None, pass_odds: NDArray[np.float64] | None, worlds: States
+) -> bool:
+    """Fill `worlds` with full states that `seat` cannot tell from the concealed state `view`, if there are any.
 
     The draw is uniform over the possible hidden hands, or in proportion to the product of `beliefs[holder, card]`.
     It counts the deals first and never rejects one, so tight constraints cost nothing. The cards of
@@ -231,13 +241,9 @@ def sample_worlds(
     odds = np.ones((players, CARDS)) if beliefs is None else np.array(beliefs, np.float64, order="C")
     hidden = _rule_out(view, seat, odds, np.empty_like(view))
     hand_size = int(view[DECK]).bit_count() // players
-    room = np.array([hand_size - int(played).bit_count() for played in view[PLAYED : PLAYED + players]], np.int64)
+    room = [hand_size - played.bit_count() for played in view[PLAYED : PLAYED + players].tolist()]
     room[seat] = 0
-    strides, ways = _counted(hidden, odds.tobytes(), tuple(room.tolist()))
-    if not ways[-1] > 0:
-        raise HeartsError("No deal fits this view: its plays contradict the rules or the hand sizes.")
-    worlds = np.empty((samples, len(view)), np.int64)
-    _draw_worlds(
-        view, seat, hidden, odds, room, strides, ways, np.empty(0) if pass_odds is None else pass_odds, stream, worlds
-    )
-    return worlds
+    if counted := _counted(hidden, odds.tobytes(), tuple(room)):
+        passes = np.empty(0) if pass_odds is None else pass_odds / (pass_odds.max() or 1)
+        _draw_worlds(view, seat, hidden, *counted, passes, stream, worlds)
+    return counted is not None

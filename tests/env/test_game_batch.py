@@ -197,7 +197,7 @@ def hand_alone(view):
 def test_batched_encoders_and_rewards_equal_the_plain_ones():
     plain = {"observation": hand_alone, "reward": lambda points, scores, done: done * scores - points}
     fast = {"observation": hands_at_once}
-    fast["reward"] = hearts_env.batched(lambda points, scores, done: done[:, None] * scores - points)
+    fast["reward"] = hearts_env.batched(lambda points, scores, done: done * scores - points)
     runs = []
     for options in (plain, fast):
         batch = BatchEnv(3, "standard:target_score=20", 0, episode="game", **options)
@@ -236,3 +236,12 @@ def test_every_rule_of_a_hand_changes_the_description():
 def test_one_ragged_row_for_all_is_refused():
     with pytest.raises(HeartsError, match="scores"):
         GameBatch(2, seed=0).views().with_scores([0, 0, [1], 0])
+
+
+def test_no_way_of_making_a_batch_gets_past_its_size_limit():
+    games = GameBatch(2000, seed=0)
+    for rows in (np.zeros(2**20 + 1, int), np.broadcast_to(0, 10**11), range(10**11)):
+        with pytest.raises(HeartsError, match="at most 1,048,576"):
+            games[rows]
+    with pytest.raises(HeartsError, match="at most 1,048,576 games, not 2,000,000"):
+        GameBatch.of([games] * 1000)

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import chisquare
 
 import hearts_env
-from hearts_env import Encoding, Game, GameBatch, HeartsError, Rules, sample_games
+from hearts_env import Encoding, Game, GameBatch, HeartsError, Rules, ViewBatch, sample_games
 from hearts_env.observations import ENCODINGS
 from hearts_env.records import HandRecord
 from helpers import cards, random_position, refereed, rigged, suit_of
@@ -77,6 +77,56 @@ def test_beliefs_weigh_the_draw():
     beliefs[1, 49] = 6
     worlds = GameBatch.sample(view, 4000, seed=0, beliefs=beliefs)
     assert worlds.hands[:, 1, 49].mean() == pytest.approx(6 / 8, abs=0.025)
+
+
+@pytest.mark.parametrize("scale", [1e8, 1e-9, 1e300, 1e-300, [[1e90], [1], [1e-90], [1]], np.logspace(-200, 200, 52)])
+def test_the_scale_of_beliefs_changes_no_deal(scale):
+    view, beliefs = Game(seed=0).view(), np.random.default_rng(0).uniform(0.1, 1, (4, 52))
+    plain, scaled = (GameBatch.sample(view, 200, 0, beliefs=odds).hands for odds in (beliefs, beliefs * scale))
+    assert (plain == scaled).all()
+
+
+def test_beliefs_that_cannot_all_come_true_are_weighed_exactly():
+    view, beliefs = Game(seed=0).view(), np.ones((4, 52))
+    hidden = [card for card in range(52) if card not in view.hand]
+    beliefs[2:, hidden[:30]] = 1e-40  # seat 1 has room for 13 of these 30
+    held = GameBatch.sample(view, 3000, 0, beliefs=beliefs).hands[:, 1].mean(0)
+    assert held[hidden] == pytest.approx([13 / 30] * 30 + [0] * 9, abs=0.04)
+    beliefs[2:, hidden[:30]] = 0
+    with pytest.raises(HeartsError, match="beliefs of 0 rule all out"):
+        GameBatch.sample(view, 1, 0, beliefs=beliefs)
+
+
+@pytest.mark.parametrize(("scale", "like"), [(1e308, 1), (1e-320, 1), (0, None)])
+def test_the_scale_of_pass_odds_changes_no_pass(scale, like):
+    view = Game(seed=0).view(3)
+    game = Game(seed=0)
+    while game.view().passing:
+        game.play(game.legal[0])
+    for seen in (view, game.view()):
+        expected = GameBatch.sample(seen, 50, 0, pass_odds=like and np.ones(52))
+        assert (GameBatch.sample(seen, 50, 0, pass_odds=np.full(52, scale)).passed == expected.passed).all()
+
+
+def test_a_batch_of_views_is_sampled_in_its_order_and_each_by_its_own_beliefs():
+    rng = random.Random(0)
+    games = [Game(seed=seed) for seed in range(12)]
+    for game in games:
+        for _ in range(rng.randrange(60)):
+            game.play(rng.choice(game.legal))
+    truth = GameBatch.of(games)
+    views, rows = truth.views(), np.arange(12).repeat(5)
+    worlds = GameBatch.sample(views, 5, seed=0)
+    assert list(worlds.views()) == list(views[rows])
+    assert (worlds.hands != truth.hands[rows]).any()
+    playing = truth[~truth.passing]
+    certain = GameBatch.sample(playing.views(), 5, beliefs=playing.hands, pass_odds=np.ones((len(playing), 52)))
+    assert (certain.hands == playing.hands.repeat(5, 0)).all()
+    twins = GameBatch.sample(ViewBatch.of([Game(seed=0).view()] * 2), 1, seed=0)
+    assert (twins.hands[0] != twins.hands[1]).any()
+    assert len(GameBatch.sample(views[:0], 5)) == 0
+    with pytest.raises(HeartsError, match="at most 1,048,576 games, not 1,200,000"):
+        GameBatch.sample(views, 100_000)
 
 
 def test_pass_odds_weigh_the_unseen_passes_and_leave_the_seen_ones():
