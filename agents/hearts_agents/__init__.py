@@ -2,7 +2,6 @@
 
 import gymnasium
 
-from hearts_agents import aliases
 from hearts_agents.agent import Agent, AgentError
 from hearts_agents.arena.evaluation import evaluate
 from hearts_agents.arena.recording import play_records
@@ -24,8 +23,6 @@ __all__ = [
     "play_out",
     "play_records",
 ]
-
-aliases.install()
 
 gymnasium.register(
     "Hearts-v0",
