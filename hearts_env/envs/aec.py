@@ -16,6 +16,7 @@ from hearts_env.engine import fields
 from hearts_env.engine.dealing import next_episode, next_hand
 from hearts_env.engine.state import State
 from hearts_env.envs.illegal_moves import IllegalMoves
+from hearts_env.envs.infos import Infos
 from hearts_env.envs.reset_options import ResetOptions
 from hearts_env.envs.rewards import HAND_GOES_ON, TRICK_PAID, Reward, RewardFunction, move_and_pay
 from hearts_env.errors import HeartsError, unknown
@@ -166,10 +167,12 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def _publish(self, points: NDArray[np.int64], scores: NDArray[np.int64]) -> None:
-        self.infos: dict[str, dict[str, NDArray[Any]]] = {
-            agent: {"action_mask": np.zeros(CARDS, np.int8), "hand_points": points.copy(), "scores": scores.copy()}
-            for agent in self.agents
-        }
+        self.infos = Infos(
+            {
+                agent: {"action_mask": np.zeros(CARDS, np.int8), "hand_points": points.copy(), "scores": scores.copy()}
+                for agent in self.agents
+            }
+        )
 
     def _pay(self, payments: NDArray[np.float64]) -> None:
         self.rewards = dict(zip(self.agents, payments.tolist(), strict=True))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from hearts_env.envs.aec import HeartsEnv, Observation
+from hearts_env.envs.infos import Infos
 from hearts_env.errors import HeartsError
 from hearts_env.view import SeatView
 
@@ -37,7 +38,7 @@ class ParallelHeartsEnv(ParallelEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[PerAgent, PerAgent]:
         self._turns.reset(seed, options)
         self.agents = self.possible_agents.copy()
-        return self._observations(), dict(self._turns.infos)
+        return self._observations(), Infos(self._turns.infos)
 
     def step(self, actions: Mapping[str, Any]) -> tuple[PerAgent, PerAgent, PerAgent, PerAgent, PerAgent]:
         turns = self._turns
@@ -50,7 +51,7 @@ class ParallelHeartsEnv(ParallelEnv):  # type: ignore[misc]
         if turns.terminations[on_turn] or turns.truncations[on_turn]:
             self.agents = []
         ended = dict(turns.terminations), dict(turns.truncations)
-        return self._observations(), dict(turns.rewards), *ended, dict(turns.infos)
+        return self._observations(), dict(turns.rewards), *ended, Infos(turns.infos)
 
     def view(self, agent: str) -> SeatView:
         return self._turns.view(agent)

@@ -232,3 +232,15 @@ def test_a_forfeit_pays_the_worst_legal_total_and_warns_once(episode, reward):
             assert all(env.terminations.values())
             assert totals[offender] == pytest.approx(0 if reward == "win" else -26 if episode == "hand" else -125)
     assert len(warned) == 1
+
+
+def test_copies_of_the_infos_and_of_the_env_keep_the_mask():
+    env = hearts_env.env()
+    env.reset(seed=0)
+    for infos in (
+        copy.deepcopy(env.infos),
+        copy.deepcopy(env).infos,
+        pickle.loads(pickle.dumps(copy.deepcopy(env.infos))),
+    ):
+        np.testing.assert_equal(infos, env.infos)
+    assert "action_mask" in dict(copy.deepcopy(env).infos["player_0"].items())

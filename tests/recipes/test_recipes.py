@@ -211,3 +211,11 @@ def test_sb3_vec_env_honours_indices_or_refuses_them():
         with pytest.raises(HeartsError):
             partial()
     assert env.get_attr("note") == [1] * 3
+
+
+def test_torchrl_wraps_the_aec_env():
+    wrapper = pytest.importorskip("torchrl.envs").PettingZooWrapper
+    steps = wrapper(hearts_env.env(), use_mask=True, categorical_actions=True, seed=0).rollout(100)
+    points = steps["next", "player_0", "info", "hand_points"][-1, 0].tolist()
+    assert (len(steps), sum(points) % 26) == (64, 0)
+    assert [-steps["next", f"player_{seat}", "reward"].sum() for seat in range(4)] == points != [0] * 4
