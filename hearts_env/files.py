@@ -57,14 +57,73 @@ def atomically(path: Path) -> Iterator[Path]:
     A symbolic link is followed, and a pipe or a device is written to: neither is replaced.
     """
     try:
-        with (
-            _into_stream(path) if path.exists() and not (path.is_file() or path.is_dir()) else _beside(path) as partial
-        ):
+        with _into_stream(path) if is_stream(path) else _beside(path) as partial:
             yield partial
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise HeartsError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise cannot_write(path, error) from error
+
+
+@contextlib.contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Be the only writer of `path`, among those that claim it. A claim ends with its process, however that ends."""
+    import filelock
+
+    if is_stream(path):
+        yield
+        return
+    target = Path(os.path.realpath(path))
+    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"), timeout=0, thread_local=False)
+    try:
+        target.parent.stat()  # the lock would make a missing folder
+        lock.acquire()
+    except filelock.Timeout:
+        raise HeartsError(f"Cannot write {path}: something else is writing it now. Give each its own file.") from None
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    try:
+        yield
+    finally:
+        remove(Path(lock.lock_file))
+        lock.release()
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe or a device, which is written to and never replaced."""
+    return path.exists() and not (path.is_file() or path.is_dir())
+
+
+def cannot_write(path: Path, error: OSError) -> HeartsError:
+    return HeartsError(f"Cannot write {path}: {error.strerror or error}.")
+
+
+class LineFile:
+    """A file that grows by whole lines, each written at once: a kill or a full disk costs only the last."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self._file = path.open("ab", buffering=0)
+        except OSError as error:
+            raise cannot_write(path, error) from error
+
+    def add(self, lines: str) -> None:
+        left, size = lines.encode(), os.fstat(self._file.fileno()).st_size
+        try:
+            while left:
+                left = left[self._file.write(left) :]
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                self._file.truncate(size)
+            raise cannot_write(self.path, error) from error
+
+    def close(self) -> None:
+        with self._file:
+            if self.path.is_file():
+                os.fsync(self._file.fileno())
 
 
 @contextlib.contextmanager

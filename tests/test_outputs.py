@@ -60,10 +60,11 @@ def test_a_report_replaces_an_earlier_one_of_its_kind_only(command):
     assert [hearts(*other.split(), "out").exit_code for other in REPORTS + DATA[:2] if other != command] == [1] * 5
 
 
-def test_a_ladder_replaces_the_first_releases_plot_but_no_other_picture():
-    for width, refused in ((8, False), (6, True)):
-        Figure(figsize=(width, 3)).savefig("old.png", dpi=110)
-        assert hearts("ladder", "--deals", 1, "--plot", "old.png").exit_code == refused
+def test_a_ladder_replaces_no_other_picture():
+    Figure(figsize=(8, 3)).savefig("mine.png", dpi=110)  # as wide as a ladder, and from the same library
+    before = Path("mine.png").read_bytes()
+    assert "Use --force" in hearts("ladder", "--deals", 1, "--plot", "mine.png").stderr
+    assert Path("mine.png").read_bytes() == before
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,6 @@ def test_a_code_page_without_suit_symbols_gets_letters(arguments, shown):
     assert (done.returncode, shown in done.stdout.decode("cp1252")) == (0, True)
 
 
-@posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize(
     "command", ["record duck --hands 100000 --out", "eval duck --vs duck --deals 100000 --workers 1 --record"]
@@ -126,7 +126,7 @@ def test_ctrl_c_keeps_the_finished_records(command, number, monkeypatch):
     def interrupting(record):
         written.append(record)
         if len(written) == 7:
-            os.kill(os.getpid(), number)
+            signal.raise_signal(number)
         return to_json(record)
 
     monkeypatch.setattr(streams, "to_json", interrupting)

@@ -28,20 +28,21 @@ def to_arrays(
     observation: str | Encoder = "compact",
     dtype: DTypeLike = "float32",
     *,
-    reward: str | RewardFunction = "penalty",
+    reward: str | RewardFunction | None = None,
     hidden: bool = False,
 ) -> Arrays:
     """One row per move. docs/records.md lists the arrays.
 
-    "return" is what `reward` paid the mover from then on, or NaN in an unfinished record. `hidden` adds the other
-    seats' hands, as targets: they are no part of any observation.
+    "return" is what `reward` paid the mover from then on, or NaN in an unfinished record. The default reward is the
+    envs': "penalty" for a hand and "win" for a game. `hidden` adds the other seats' hands, as targets: they are no
+    part of any observation.
     """
     parts = list(_by_record(records, observation, dtype, reward, hidden))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def save_arrays(
-    path: Path, records: Iterable[Record], observation: str = "compact", reward: str = "penalty", hidden: bool = False
+    path: Path, records: Iterable[Record], observation: str = "compact", reward: str | None = None, hidden: bool = False
 ) -> None:
     """`to_arrays` in int8 as a compressed .npz, with only one record in memory at a time."""
     with atomically(path) as partial, contextlib.ExitStack() as stack:
@@ -69,7 +70,11 @@ def save_arrays(
 
 
 def _by_record(
-    records: Iterable[Record], observation: str | Encoder, dtype: DTypeLike, reward: str | RewardFunction, hidden: bool
+    records: Iterable[Record],
+    observation: str | Encoder,
+    dtype: DTypeLike,
+    reward: str | RewardFunction | None,
+    hidden: bool,
 ) -> Iterator[Arrays]:
     encoding, found = None, False
     for index, record in enumerate(records):

@@ -10,7 +10,7 @@ import pytest
 
 import hearts_env
 from hearts_agents.arena.recording import play_records
-from hearts_env import HeartsError, card_name, parse_card
+from hearts_env import HeartsError, Rules, card_name, parse_card
 from hearts_env.records import from_openspiel, read_records, record_writer, to_arrays, to_openspiel
 from hearts_env.records.arrays import save_arrays
 from hearts_env.records.json_form import from_json, to_json
@@ -227,3 +227,27 @@ def test_an_npz_is_streamed_and_holds_the_arrays(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < np.load(tmp_path / "b.npz")["observation"].nbytes / 4
+
+
+def test_histories_keep_their_rules_through_every_format(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = random.Random(0)
+    changed = [
+        random_rules(rng, players=4, moon="add", queen_leads_unbroken=Rules().queen_leads_unbroken) for _ in range(9)
+    ]
+    records = [
+        record for rules in ("omnibus", "standard", *changed) for record in play_records(["random"] * 4, 2, rules=rules)
+    ]
+    with record_writer("a.jsonl") as write:
+        for record in records:
+            write(record)
+    for source, target in [("a.jsonl", "b.txt"), ("b.txt", "c.npz"), ("b.txt", "c.jsonl")]:
+        assert hearts("convert", source, target).exit_code == 0
+    assert [(r.rules, r.hands) for r in read_records("c.jsonl")] == [(r.rules, r.hands) for r in records]
+    assert np.load("c.npz")["return"].tolist() == to_arrays(records)["return"].tolist()
+
+
+def test_a_games_returns_are_its_win_by_default():
+    (record,) = play_records(["random"] * 4, 1, "game", "standard:target_score=30")
+    arrays, winners = to_arrays([record]), record.replay().winners
+    assert arrays["return"].tolist() == [(seat in winners) / len(winners) for seat in arrays["seat"]]

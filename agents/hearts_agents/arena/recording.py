@@ -33,7 +33,11 @@ def play_records(
         games = GameBatch(size, rules, seed_for(seed, _DEALS_STREAM, start), cycle_position=positions)
         seating = Seating(agents, np.tile(np.arange(rules.players), (size, 1)), names=names)
         hands: list[list[Game]] = [[] for _ in range(size)]
-        for rows, finished in play_episodes(games, seating, whole_games):
-            for index, row in enumerate(rows):
-                hands[row].append(finished.game(index))
-        yield from (Record.of(played, names, episode) for played in hands)
+        try:
+            for rows, finished in play_episodes(games, seating, whole_games):
+                for index, row in enumerate(rows):
+                    hands[row].append(finished.game(index))
+        finally:  # when an agent fails, the episodes that had already ended are still given
+            for row in np.flatnonzero(games.over if whole_games else games.hand_over).tolist():
+                last = games.game(row)
+                yield Record.of([*hands[row][: last.hand_number], last], names, episode)

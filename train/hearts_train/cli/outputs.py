@@ -29,25 +29,22 @@ def _plot(title: bytes) -> Kind:
     return lambda start: start.startswith(b"\x89PNG") and b"Title\0" + title in start
 
 
-def _is_ladder(start: bytes) -> bool:
-    # The first release gave its plots no title, so those are known by their maker and their width of 880.
-    untitled = b"Software\0Matplotlib" in start and b"Title\0" not in start and start[16:20] == (880).to_bytes(4)
-    return untitled or _plot(b"Hearts ladder")(start)
-
-
 EVALUATION_CSV: Kind = lambda start: start.startswith(b"agent,rules,episode,lineup,seed,opponent,")  # noqa: E731
 EVALUATION_PAGE, REVIEW_PAGE = _page(b"Hearts evaluation"), _page(b"Hearts review")
-LADDER_PLOT, COMPARISON_PLOT = _is_ladder, _plot(b"Hearts comparison")
+LADDER_PLOT, COMPARISON_PLOT = _plot(b"Hearts ladder"), _plot(b"Hearts comparison")
 # Games and models may be a user's only copy, and nothing in them shows that they could be made again.
 DATA: Kind = lambda start: False  # noqa: E731
 
 
 def check_outputs(*outputs: tuple[Path | None, Kind], force: bool, inputs: Iterable[Path] = ()) -> None:
+    """Also claims each DATA file until the command ends, since another command may be about to make the same one."""
+    from hearts_env.files import claimed, is_stream
+
     taken = dict.fromkeys(inputs, "the input")
     for path, kind in ((path, kind) for path, kind in outputs if path is not None):
         if path.is_dir():
             raise click.ClickException(f"Cannot write {path}: it is a folder.")
-        if path.exists() and not path.is_file():  # a pipe or a device, which is written to and never replaced
+        if is_stream(path):
             continue
         if not (folder := Path(os.path.realpath(path)).parent).is_dir():
             raise click.ClickException(f"Cannot write {path}: the folder {folder} does not exist.")
@@ -57,6 +54,8 @@ def check_outputs(*outputs: tuple[Path | None, Kind], force: bool, inputs: Itera
             if _is_same(path, other):
                 raise click.ClickException(f"{path} is also {role}. Give each its own file.")
         taken[path] = "another output"
+        if kind is DATA:
+            click.get_current_context().with_resource(claimed(path))
         if path.exists() and not force:
             with path.open("rb") as file:
                 start = file.read(1024)
@@ -74,30 +73,24 @@ def _is_same(path: Path, other: Path) -> bool:
 
 @contextlib.contextmanager
 def keeping_records(path: Path) -> Iterator[Callable[["Record"], None]]:
-    """A record writer that keeps the finished records after Ctrl-C or SIGTERM, says how many, and exits."""
-    from hearts_env.records import record_writer
-
-    kept, stopped = 0, False
+    """A record writer that says where the finished records are, if the command fails or is stopped."""
+    from hearts_env.records.streams import RecordFile
 
     def keep(record: "Record") -> None:
-        nonlocal kept
-        with stop_requests(insistent=False) as stop:  # so that no line is cut short
-            write(record)
-            kept += 1
+        with stop_requests(insistent=False) as stop:  # so that the count is right
+            file.write(record)
         if stop.is_set():
             raise KeyboardInterrupt
 
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    file, usual = RecordFile(path), signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with record_writer(path) as write:
-            try:
-                yield keep
-            except KeyboardInterrupt:
-                if not kept:
-                    raise
-                stopped = True
+        with file:
+            yield keep
+    except BaseException as failure:
+        if file.count and not isinstance(failure, BrokenPipeError):
+            click.echo(f"Stopped. Kept the {file.count:,} finished records in {file.path}.", err=True)
+            if isinstance(failure, KeyboardInterrupt):
+                raise SystemExit(STOPPED) from None
+        raise
     finally:
         signal.signal(signal.SIGTERM, usual)
-    if stopped:
-        click.echo(f"Stopped. Kept the {kept} finished records in {path}.", err=True)
-        raise SystemExit(STOPPED)

@@ -1,6 +1,5 @@
 """`hearts record`, `replay`, `convert` and `review`."""
 
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +12,8 @@ from hearts_train.cli.outputs import DATA, REVIEW_PAGE, check_outputs, keeping_r
 if TYPE_CHECKING:
     from hearts_env.records import Record
 
-_history_rules = click.option("--rules", default="standard", help="The rules of any OpenSpiel histories in FILE.")
+_HOW_MANY = click.IntRange(1, 10**9)
+_history_rules = click.option("--rules", default="standard", help="For OpenSpiel histories whose rules FILE omits.")
 
 
 def _read(file: Path, rules: str, number: int | None = None) -> Iterator["Record"]:
@@ -21,9 +21,11 @@ def _read(file: Path, rules: str, number: int | None = None) -> Iterator["Record
     from hearts_env.records import read_records
 
     found = 0
-    for found, record in enumerate(itertools.islice(read_records(file, rules), number), 1):
+    for found, record in enumerate(read_records(file, rules), 1):
         if number in (None, found):
             yield record
+        if number == found:
+            return
     if found < (number or 1):
         raise click.ClickException(
             f"{file} has {found} records" + (f", so there is no record {number}." if found else ".")
@@ -35,8 +37,8 @@ def _read(file: Path, rules: str, number: int | None = None) -> Iterator["Record
 @click.option(
     "--vs", multiple=True, type=AGENT, metavar="AGENT...", help="One opponent, or one per other seat.  [default: AGENT]"
 )
-@click.option("--hands", type=click.IntRange(1), help="How many single hands to play.  [default: 100]")
-@click.option("--games", type=click.IntRange(1), help="How many whole games to play instead.")
+@click.option("--hands", type=_HOW_MANY, help="How many single hands to play.  [default: 100]")
+@click.option("--games", type=_HOW_MANY, help="How many whole games to play instead.")
 @click.option("--out", required=True, type=FILE, help="The JSON Lines file to write.")
 @rules_option
 @seed_option
@@ -77,27 +79,27 @@ def replay_command(file: Path, number: int | None, rules: str) -> None:
 @click.argument("file", type=FILE)
 @click.argument("out", type=FILE)
 @click.option("--observation", default="compact", help="The encoding of a .npz: compact, history, cards or clues.")
-@click.option("--reward", default="penalty", help="The reward behind a .npz's returns.")
+@click.option("--reward", help="Behind a .npz's returns.  [default: penalty for hands, win for games]")
 @click.option("--hidden", is_flag=True, help="Add the hidden hands to a .npz, as targets.")
 @_history_rules
 @force_option
 def convert_command(
-    file: Path, out: Path, observation: str, reward: str, hidden: bool, rules: str, force: bool
+    file: Path, out: Path, observation: str, reward: str | None, hidden: bool, rules: str, force: bool
 ) -> None:
     """Convert FILE to records (.jsonl), OpenSpiel histories (.txt) or arrays for imitation learning (.npz)."""
-
     from hearts_env.errors import one_of
-    from hearts_env.records import record_writer
+    from hearts_env.files import atomically
     from hearts_env.records.arrays import save_arrays
+    from hearts_env.records.streams import record_lines
 
     suffix = one_of("file ending", out.suffix.lower(), (".jsonl", ".txt", ".npz"))
     check_outputs((out, DATA), force=force, inputs=[file])
     if suffix == ".npz":
         save_arrays(out, _read(file, rules), observation, reward, hidden)
     else:
-        with record_writer(out, "jsonl" if suffix == ".jsonl" else "openspiel") as write:
-            for record in _read(file, rules):
-                write(record)
+        form = "jsonl" if suffix == ".jsonl" else "openspiel"
+        with atomically(out) as partial, partial.open("w", encoding="utf-8", newline="\n") as text:
+            text.writelines(record_lines(record, form) for record in _read(file, rules))
     click.echo(f"Wrote {out}.")
 
 
