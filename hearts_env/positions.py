@@ -62,7 +62,7 @@ def position(
         points=(0,) * rules.players,
         scores=tuple(checked_scores([0] * rules.players if scores is None else scores, rules.players)),
     )
-    _check_counts(view)
+    _check_counts(view, guessed_leader=leader is None and bool(played))
     if passing:
         return dataclasses.replace(view, legal=view.hand)
     _check_pass(view)
@@ -92,18 +92,23 @@ def _with_seats(cards: tuple[int, ...], rules: Rules, seat: int, leader: int | N
     return tuple(((first + place) % rules.players, card) for place, card in zip(places, cards, strict=True))
 
 
-def _check_counts(view: SeatView) -> None:
-    for number, (_, card) in enumerate(view.plays, 1):
+def _check_counts(view: SeatView, guessed_leader: bool) -> None:
+    for number, (_, card) in enumerate(view.plays):
         if card in view.hand:
-            raise HeartsError(
-                f"{card_name(card)} is in the hand, but it is also play {number}. Give the cards now held."
-            )
+            trick = number // view.rules.players + 1
+            raise HeartsError(f"{card_name(card)} is in the hand, but also in trick {trick}. Give the cards now held.")
     if view.passing and len(view.passed) >= PASS_SIZE:
         raise HeartsError(f"The pass is complete, so give the {PASS_SIZE} cards that were received too.")
     gone = len(view.passed) if view.passing else sum(by == view.seat for by, _ in view.plays)
     if len(view.hand) != (wanted := view.rules.hand_size - gone):
         after = f" after {'choosing' if view.passing else 'playing'} {gone}" if gone else ""
-        raise HeartsError(f"The hand has {len(view.hand)} cards, but seat {view.seat} must hold {wanted}{after}.")
+        hint = " If it is another seat's turn, give the leader of the first trick." * guessed_leader
+        raise HeartsError(f"The hand has {len(view.hand)} cards, but seat {view.seat} must hold {wanted}{after}.{hint}")
+
+
+def _play_name(view: SeatView, number: int) -> str:
+    (seat, card), (trick, place) = view.plays[number], divmod(number, view.rules.players)
+    return f"In trick {trick + 1}, card {place + 1}, {card_name(card)} by seat {seat},"
 
 
 def _check_pass(view: SeatView) -> None:
@@ -157,9 +162,7 @@ def _replayed(view: SeatView, leader: int | None) -> SeatView:
                 view, hand=cards_in(known[seat]), legal=cards_in(legal), plays=view.plays[:number]
             )
             held = f" It had {card_name(then.legal[0])}." if number else ""
-            raise HeartsError(
-                f"Play {number + 1}, {card_name(card)} by seat {seat}, is impossible: {why_illegal(then, card)}.{held}"
-            )
+            raise HeartsError(f"{_play_name(view, number)} is impossible: {why_illegal(then, card)}.{held}")
         play_card(state, card)
         known[seat] ^= 1 << card
     on_turn = fields.seat_on_turn(state) == view.seat
@@ -184,8 +187,7 @@ def _check_a_deal_fits(view: SeatView) -> None:
 
     if view.plays and not fits(len(view.plays)):
         count = next(count for count in range(1, len(view.plays) + 1) if not fits(count))
-        seat, card = view.plays[count - 1]
         raise HeartsError(
-            f"Play {count}, {card_name(card)} by seat {seat}, is impossible: for it and the plays before it "
+            f"{_play_name(view, count - 1)} is impossible: for it and the plays before it "
             "to be legal, the other seats would have to lack cards that one of them must hold."
         )

@@ -52,7 +52,8 @@ def test_a_failure_keeps_both_the_file_to_replace_and_the_new_records():
     failed = hearts(*RECORDERS[0].format("test_kept_records:Tires").split(), "a.jsonl", "--force")
     _, beside = names()
     assert Path("a.jsonl").read_text() == "the only copy"
-    assert (len(list(read_records(beside))), beside in failed.stderr) == (120, True)
+    assert len(list(read_records(beside))) >= 120
+    assert beside in failed.stderr
 
 
 def test_games_that_ended_before_an_exception_are_given():

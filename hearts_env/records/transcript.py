@@ -18,12 +18,12 @@ def transcript(record: Record) -> Iterator[str]:
         f"{name} ({seat})" for seat, name in enumerate(names)
     )
     for hand, game in zip(record.hands, record.hand_ends(), strict=True):
-        yield from _hand_lines(hand, game)
+        yield from _hand_lines(hand, game, names)
     if record.episode == "game" and game.winners:
         yield "Won by " + " and ".join(f"{names[seat]} ({seat})" for seat in game.winners)
 
 
-def _hand_lines(hand: HandRecord, game: Game) -> Iterator[str]:
+def _hand_lines(hand: HandRecord, game: Game, names: list[str]) -> Iterator[str]:
     yield f"Hand {game.hand_number + 1}, pass: {hand.pass_direction}"
     for seat, (dealt, passed) in enumerate(zip(hand.deal, hand.passes, strict=True)):
         yield f"  {seat}: {card_names(sorted(dealt))}" + (f"  passes {card_names(passed)}" if passed else "")
@@ -37,5 +37,5 @@ def _hand_lines(hand: HandRecord, game: Game) -> Iterator[str]:
     if not game.hand_over:
         yield "  unfinished"
         return
-    moon = "" if game.moon_shooter is None else f"  seat {game.moon_shooter} shot the moon"
+    moon = "" if game.moon_shooter is None else f"  {names[game.moon_shooter]} ({game.moon_shooter}) shot the moon"
     yield f"  points {' '.join(map(str, game.hand_points))}  scores {' '.join(map(str, game.scores))}{moon}"
