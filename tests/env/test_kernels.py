@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,7 @@ def test_a_full_disk_never_pairs_a_new_index_with_old_code(install, change):
     assert run(change, "later", "full") == run(change, "later") == first.replace("int32", "int64")
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows gives every user a cache folder, whatever HOME says")
 @pytest.mark.parametrize("home", [{}, {"HOME": os.devnull}], ids=["no HOME", "unwritable HOME"])
 def test_a_read_only_install_works(install, home):
     # Permissions do not stop root, but a file in the way of each cache folder does.
@@ -127,7 +129,7 @@ if __name__ == "__main__":
         use_torch()
     expected = play(0)
     use_torch()
-    for method in ("fork", "spawn"):
+    for method in {"fork", "spawn"} & set(multiprocessing.get_all_start_methods()):
         with multiprocessing.get_context(method).Pool(1) as pool:
             assert pool.map_async(play, [0]).get(120) == [expected]
     print("alike")
