@@ -2,7 +2,6 @@
 
 import pettingzoo
 
-from hearts_env import aliases
 from hearts_env.batching import batched
 from hearts_env.cards import card_name, parse_card
 from hearts_env.encoding import Encoding
@@ -40,8 +39,6 @@ __all__ = [
     "raw_env",
     "sample_games",
 ]
-
-aliases.install()
 
 if hasattr(pettingzoo, "register"):  # older releases have no registry
     pettingzoo.register("aec", "hearts_env/hearts-v0", entry_point="hearts_env:env")
