@@ -15,7 +15,7 @@ import numba
 import numpy as np
 
 import hearts_env
-from hearts_agents import Seating, load, play_out
+from hearts_agents import Seating, action_values, load, play_out
 from hearts_env import (
     BatchEnv,
     Encoding,
@@ -124,7 +124,7 @@ class Fuzzer:
         assert self.agent(game).act(view) in view.legal
 
     def try_probabilities(self, game):
-        self.rng.choice([self.agent(game).probabilities, self.agents["search:samples=2"].expected_points])(
+        self.rng.choice([self.agent(game).probabilities, lambda view: action_values([view], "expert", 2)])(
             self.view(game)
         )
 

@@ -2,6 +2,7 @@
 
 import gymnasium
 
+from hearts_agents.advice import action_values, advise
 from hearts_agents.agent import Agent, AgentError
 from hearts_agents.arena.evaluation import evaluate
 from hearts_agents.arena.recording import play_records
@@ -9,12 +10,12 @@ from hearts_agents.arena.round_robin import ladder
 from hearts_agents.loading import load
 from hearts_agents.play_out import Seating, play_out
 from hearts_agents.policies import from_policy
-from hearts_agents.search.advice import advise
 
 __all__ = [
     "Agent",
     "AgentError",
     "Seating",
+    "action_values",
     "advise",
     "evaluate",
     "from_policy",

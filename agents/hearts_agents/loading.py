@@ -1,6 +1,9 @@
 """Agents by name: a built-in, a checkpoint or run folder, or "module:factory", each with options after a colon."""
 
 import contextlib
+import copy
+import functools
+import hashlib
 import inspect
 import os
 import re
@@ -9,24 +12,40 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
-from hearts_agents.agent import Agent, OneByOne, is_agent
-from hearts_agents.importing import import_named, import_own
+from hearts_agents.adapting import adapted, is_agent
+from hearts_agents.agent import Agent, LoadedAgent
+from hearts_agents.bots.basic import DuckBot, HeuristicBot, RandomBot
+from hearts_agents.bots.expert import ExpertBot, ShooterBot
+from hearts_agents.importing import import_named
+from hearts_agents.neural.agent import NetworkAgent
+from hearts_agents.neural.checkpoint import POLICY, open_checkpoint, set_members
+from hearts_agents.neural.network_set import NetworkSet
+from hearts_agents.search.presets import expert_search, network_search
 from hearts_env.errors import HeartsError, brief, one_of, switch, unknown
 from hearts_env.rules import Rules, parse_options
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent
+Builder = Callable[..., LoadedAgent]  # takes `seed`, and the options as keywords
 
-# Entry points, as in Gymnasium's registry: the searches build on `play_out`, which takes names.
-BOTS = {
-    "random": "bots.basic:RandomBot",
-    "duck": "bots.basic:DuckBot",
-    "heuristic": "bots.basic:HeuristicBot",
-    "expert": "bots.expert:ExpertBot",
-    "expert-v1": "bots.expert:ExpertBot",
-    "shooter": "bots.expert:ShooterBot",
-    "search": "search.monte_carlo:SearchBot",
-    "openspiel": "openspiel:named_bot",
+
+def _openspiel_bot(seed: int | None = None, bot: str = "mcts", simulations: int = 100, worlds: int = 5) -> LoadedAgent:
+    from hearts_agents.bots.openspiel import named_bot  # it needs an extra
+
+    return named_bot(seed, bot, simulations, worlds)
+
+
+BOTS: dict[str, Builder] = {
+    "random": RandomBot,
+    "duck": DuckBot,
+    "heuristic": HeuristicBot,
+    "expert": ExpertBot,
+    "expert-v1": ExpertBot,
+    "shooter": ShooterBot,
+    "search": expert_search,
+    "openspiel": _openspiel_bot,
 }
+# Agents outside this process. Their options may hold colons, and `command=` takes all the rest of the name.
+OUTSIDE: dict[str, Builder] = {}
 CHAMPION = Path(__file__).with_name("champion")
 NETWORKS = {
     "champion": CHAMPION,
@@ -42,38 +61,49 @@ MAX_NAME_LENGTH = 4096
 _FACTORY = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 
-def load(agent: AgentLike, seed: int | None = None) -> Any:
+def load(agent: AgentLike, seed: int | None = None) -> LoadedAgent:
     """The agent that a name stands for, such as "expert", "search:samples=200", "runs/first" or "my_bots:make".
 
-    An object that already has `act` is returned itself. An agent without `act_batch` is given one.
+    An object of your own is wrapped, and a loaded agent is returned itself. Call `close()` when you are done with it,
+    or load it in a `with` statement.
     """
-    loaded = make_agent(agent, seed)
-    if not hasattr(loaded, "act_batch"):
-        with contextlib.suppress(AttributeError, TypeError):  # an object with __slots__ has no room for it
-            object.__setattr__(loaded, "act_batch", OneByOne(loaded, name_of(agent)))
+    if not is_name(agent):
+        return adapted(agent)
+    if problem := ambiguity(agent):
+        warnings.warn(f"{problem} This is the built-in agent.", stacklevel=2)
+    name, options = split_name(agent)
+    version = versioned_name(name_of(agent))
+    if build := BOTS.get(name) or OUTSIDE.get(name):
+        loaded = _build(name, build, seed, options)
+    elif (folder := checkpoint_path(name.removesuffix(_WITH_SEARCH))) is not None:
+        loaded, checkpoint = _load_network(name, folder, seed, options)
+        if folder in checkpoint.parents:  # a run, whose newest checkpoint will not stay the newest
+            version = str(checkpoint) + name_of(agent).strip().removeprefix(name.removesuffix(_WITH_SEARCH))
+    elif name.partition(":")[0] in (*BUILT_IN, *OUTSIDE):
+        raise HeartsError(f"Cannot read the options in {brief(name)}: write them as name=value.")
+    elif _FACTORY.fullmatch(name):
+        loaded = _from_factory(name_of(agent), import_named(name), options, seed)
+    elif "/" in name or os.sep in name:
+        raise HeartsError(f"There is no checkpoint or run folder at {brief(name, 300)}.")
+    else:
+        hint = "A checkpoint, a run folder or module:factory also works."
+        raise HeartsError(f"{unknown('agent', name, (*BUILT_IN, *OUTSIDE))} {hint}")
+    loaded.name, loaded.version = name_of(agent), version
     return loaded
 
 
-def make_agent(agent: AgentLike, seed: int | None = None) -> Agent:
-    """`load`, which leaves a user's object untouched."""
-    if not is_name(agent):
-        if not is_agent(agent):
-            raise HeartsError(f"{brief(agent)} is not an agent: give a name, or an object with an act(view) method.")
-        return agent
-    if problem := ambiguity(agent):
-        warnings.warn(f"{problem} This is the built-in agent.", stacklevel=3)
-    name, options = split_name(agent)
-    if name in BOTS:
-        return _build(name, import_own(BOTS[name]), seed, options)
-    if (folder := checkpoint_path(name.removesuffix(_WITH_SEARCH))) is not None:
-        return _load_network(name, folder, seed, options)
-    if _FACTORY.fullmatch(name) and name.partition(":")[0] not in BUILT_IN:
-        return _from_factory(name, seed, options)
-    if name.partition(":")[0] in BUILT_IN:
-        raise HeartsError(f"Cannot read the options in {brief(name)}: write them as name=value.")
-    if "/" in name or os.sep in name:
-        raise HeartsError(f"There is no checkpoint or run folder at {brief(name, 300)}.")
-    raise HeartsError(f"{unknown('agent', name, BUILT_IN)} A checkpoint, a run folder or module:factory also works.")
+make_agent = load  # until its users have switched
+
+
+def opened(agent: AgentLike, seed: int | None = None) -> contextlib.AbstractContextManager[LoadedAgent]:
+    """`load` for a `with` statement that closes only what it loaded by name. An object is its owner's to close."""
+    return load(agent, seed) if is_name(agent) else contextlib.nullcontext(load(agent))
+
+
+def refuse_outside(name: str, source: str, remedy: str) -> None:
+    """For a name that the user did not type, but that came from `source`: a stored run, or a web page."""
+    if name.strip().partition(":")[0] in OUTSIDE:
+        raise HeartsError(f"{source} names {brief(name, 300)}, which would start a program or call a server. {remedy}")
 
 
 def is_name(agent: object) -> TypeGuard[str | os.PathLike[str]]:
@@ -87,7 +117,7 @@ def is_agent_like(agent: object) -> TypeGuard[AgentLike]:
 def versioned_name(agent: AgentLike) -> str:
     """The name with the version that it stands for, such as "expert-v1:noise=0.1" for "expert:noise=0.1"."""
     if not isinstance(agent, str):
-        return name_of(agent)
+        return name_of(agent) if is_name(agent) else adapted(agent).version
     bare = split_name(agent)[0].removesuffix(_WITH_SEARCH)
     return agent.strip().removeprefix(_BUILT_IN_PREFIX).replace(bare, NEWEST[bare], 1) if bare in NEWEST else agent
 
@@ -107,7 +137,7 @@ def ambiguity(agent: str | os.PathLike[str]) -> str | None:
 
 def name_of(agent: AgentLike) -> str:
     if not is_name(agent):
-        return getattr(agent, "name", type(agent).__name__)
+        return adapted(agent).name
     # A path never means a built-in agent.
     return f"./{os.fspath(agent)}" if not isinstance(agent, str) and os.fspath(agent) in BUILT_IN else os.fspath(agent)
 
@@ -119,6 +149,10 @@ def split_name(agent: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
         text = text.removeprefix(_BUILT_IN_PREFIX)
     if len(text) > MAX_NAME_LENGTH:
         raise HeartsError(f"An agent's name may have at most {MAX_NAME_LENGTH:,} characters.")
+    kind, _, options = text.partition(":")
+    if kind in OUTSIDE and "=" in options:
+        before, *command = re.split(r"(?:^|,)\s*command\s*=", options, maxsplit=1)
+        return kind, parse_options(before) | ({"command": command[0].strip()} if command else {})
     name, colon, options = text.rpartition(":")
     if colon and "=" in options and checkpoint_path(text.removesuffix(_WITH_SEARCH)) is None:
         return name, parse_options(options)
@@ -136,30 +170,42 @@ def checkpoint_path(name: str) -> Path | None:
         return None
 
 
-def _build(name: str, build: Callable[..., Agent], seed: int | None, options: dict[str, Any], *leading: Any) -> Agent:
-    known = [option for option in list(inspect.signature(build).parameters)[len(leading) :] if option != "seed"]
+def _build(name: str, build: Builder, seed: int | None, options: dict[str, Any], *leading: Any) -> LoadedAgent:
+    parameters = list(inspect.signature(build).parameters.values())[len(leading) :]
     for option in options:
-        one_of(f"option of {name}", option, known)
+        one_of(f"option of {name}", option, [parameter.name for parameter in parameters if parameter.name != "seed"])
+    for parameter in parameters:
+        if parameter.default is parameter.empty and parameter.name not in ("seed", *options):
+            raise HeartsError(f"The agent {name} needs an option: write {name}:{parameter.name}=...")
     return build(*leading, seed=seed, **options)
 
 
-def _load_network(name: str, folder: Path, seed: int | None, options: dict[str, Any]) -> Agent:
+def _load_network(name: str, folder: Path, seed: int | None, options: dict[str, Any]) -> tuple[LoadedAgent, Path]:
+    """The agent, and the folder of its checkpoint or set of networks."""
     trust = switch("trust", options.pop("trust", False))
-    if members := import_own("neural.checkpoint:set_members")(folder):
-        source = import_own("neural.network_set:NetworkSet")(members, trust), Rules()
+    build: Builder = network_search if name.endswith(_WITH_SEARCH) else NetworkAgent
+    if checkpoints := set_members(folder):
+        agent = _build(name, build, seed, options, NetworkSet(checkpoints, trust), Rules())
     else:
-        checkpoint = import_own("neural.checkpoint:open_checkpoint")(folder)
-        source = checkpoint.playable(trust), checkpoint.rules
-    build = import_own("search.network:NetworkSearch" if name.endswith(_WITH_SEARCH) else "neural.agent:NetworkAgent")
-    return _build(name, build, seed, options, *source)
+        checkpoints = [checkpoint := open_checkpoint(folder)]
+        agent = _build(name, build, seed, options, checkpoint.playable(trust), checkpoint.rules)
+        folder = checkpoint.folder
+    digests = [checkpoint.digests.get(POLICY, "") for checkpoint in checkpoints]
+    agent.checksum = digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+    return agent, folder
 
 
-def _from_factory(name: str, seed: int | None, options: dict[str, Any]) -> Agent:
-    factory = import_named(name)
+def _from_factory(name: str, factory: Callable[..., object], options: dict[str, Any], seed: int | None) -> LoadedAgent:
     try:
-        agent = factory(seed=seed, **options)
+        made = factory(seed=seed, **options)
     except Exception as error:
-        raise HeartsError(f"Calling {name}(seed={seed}) raised {type(error).__name__}: {error}") from error
-    if not is_agent(agent):
-        raise HeartsError(f"{name} returned {brief(agent)}, which has no act(view) method.")
+        raise HeartsError(f"Calling {name} with seed={seed} raised {type(error).__name__}: {error}") from error
+    if not is_agent(made):
+        raise HeartsError(f"{name} returned {brief(made)}, which has no act(view) method.")
+    agent = adapted(made)
+    if agent.portable:
+        agent = copy.copy(agent)  # a factory may hand out one agent under several names
+    else:
+        agent.factory = functools.partial(_from_factory, name, factory, options)
+    agent.name = name
     return agent

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hearts_agents.agent import Agent, BatchedAgent, Cards, checked_card, failure
+from hearts_agents.agent import BatchedAgent, Cards, LoadedAgent, checked_card, failure
 from hearts_env.encoding import Encoding
 from hearts_env.errors import HeartsError, one_of
 from hearts_env.observations import ENCODINGS
@@ -15,6 +15,7 @@ from hearts_env.view_batch import Encoder, ViewBatch
 
 class _PolicyAgent(BatchedAgent):
     portable = False  # the function may hold random state, or what cannot be pickled
+    rowwise = False
 
     def __init__(self, policy: Callable[..., Any], observation: str | Encoder, batched: bool, name: str) -> None:
         super().__init__()
@@ -43,7 +44,7 @@ class _PolicyAgent(BatchedAgent):
 
 def from_policy(
     policy: Callable[..., Any], observation: str | Encoder = "compact", *, batched: bool = False, name: str = "policy"
-) -> Agent:
+) -> LoadedAgent:
     """An agent from `policy(observation, action_mask) -> action`, with the arrays that the envs give.
 
     With `batched`, the function gets and returns one row per game, which is much faster in an evaluation.

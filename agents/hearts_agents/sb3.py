@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
-from hearts_agents.gym.single_seat import Opponents, row_of
+from hearts_agents.gym.single_seat import row_of
 from hearts_agents.gym.vector import SingleSeatVectorEnv
+from hearts_agents.mixture import Opponents
 from hearts_env.errors import HeartsError
 from hearts_env.rows import picked_rows
 

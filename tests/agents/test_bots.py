@@ -1,8 +1,9 @@
 import random
 
+import numpy as np
 import pytest
 
-from hearts_agents import evaluate, load, play_out
+from hearts_agents import action_values, evaluate, load, play_out
 from hearts_env import Game, GameBatch, HeartsError, Rules, ViewBatch
 from helpers import cards, random_position, random_rules, refereed, rigged
 
@@ -91,9 +92,9 @@ def test_search_values_are_exact_when_nothing_is_hidden():
         game.play(game.legal[0])
     while len(game.view().trick) < game.rules.players - 1:
         game.play(game.legal[0])
-    seat, values = game.turn, load("search:samples=3").expected_points(game.view())
+    seat, values = game.turn, action_values([game.view()], "search", 3)[0, game.legal]
     game.play(game.legal[0])
-    assert list(values.values()) == [game.hand_points[seat]]
+    assert values == pytest.approx([np.mean(game.hand_points) - game.hand_points[seat]])
 
 
 def test_a_seat_off_turn_cannot_act():

@@ -1,5 +1,6 @@
 """Weighing sampled deals by the plays seen, and the search that has a budget in time."""
 
+import dataclasses
 import itertools
 import random
 import time
@@ -10,7 +11,8 @@ import pytest
 from hearts_agents import load, play_out
 from hearts_agents.neural.sampling import softmax
 from hearts_agents.search import inference
-from hearts_agents.search.network import _thinned
+from hearts_agents.search.search import thinned
+from hearts_agents.search.settings import SearchSettings
 from hearts_env import Game, GameBatch, ViewBatch
 from hearts_env.records import HandRecord
 from helpers import random_position, rigged
@@ -63,19 +65,20 @@ def test_the_likelihood_is_what_a_plain_loop_over_the_plays_gives():
             or (rival // 13 == card // 13 and not (others | {49} & set(view.legal)) & set(between(rival)))
         ]
         logits = agent.logits(ViewBatch.of([view]))[0].astype(float)
-        liking = softmax(logits / inference._TEMPERATURES[style])[equivalent].mean()
-        odd = inference._RANDOM_PLAYS[style]
+        liking = softmax(logits / (1, 4)[style])[equivalent].mean()
+        odd = (0.02, 0.2)[style]
         by_style[view.seat, style] *= 1 if view.seat == game.turn else (1 - odd) * liking + odd / len(view.legal)
     games = GameBatch.of([game])
-    assert inference.log_likelihoods(agent, games.views(), games) == pytest.approx(np.log(by_style.mean(1)).sum())
+    found = inference.log_likelihoods(agent, games.views(), games, SearchSettings())
+    assert found == pytest.approx(np.log(by_style.mean(1)).sum())
 
 
 def test_the_true_deal_weighs_more_than_most_that_the_beliefs_draw():
     search, shares = load("champion+search", 0), []
     for seed in range(20):
-        games = GameBatch.of([played_by(search.network, seed, 24)[0]])
-        worlds = GameBatch.of([games, search._worlds(games.views(), 30)])
-        weights = inference.deal_weights(search.network, games.views(), worlds)
+        games = GameBatch.of([played_by(search.prior, seed, 24)[0]])
+        worlds = GameBatch.of([games, search.worlds(games.views(), 30)])
+        weights = search.sampler.weights(games.views(), worlds, search.settings)
         shares.append((weights[0] > weights[1:]).mean())
     assert np.mean(shares) > 0.8
 
@@ -84,7 +87,7 @@ def test_thinning_keeps_the_heavy_deals_and_the_mean():
     rng = np.random.default_rng(0)
     weights = rng.exponential(size=20_000) ** 3
     values = np.log(weights)
-    kept, kept_weights = _thinned(weights, 10.0)
+    kept, kept_weights = thinned(weights, 10.0)
     assert set(np.flatnonzero(weights >= 10)) <= set(kept) and len(kept) < 6000
     assert np.average(values[kept], weights=kept_weights) == pytest.approx(
         np.average(values, weights=weights), abs=0.03
@@ -95,15 +98,14 @@ def test_thinning_keeps_the_heavy_deals_and_the_mean():
 def test_a_move_draws_the_deals_that_fit_its_time(monkeypatch, ms):
     """On a clock where each deal takes a tenth of a millisecond, and with no card ever dropped."""
     search, drawn = load(f"champion+search:ms={ms}", 0), []
-    worlds = search._worlds
-    monkeypatch.setattr(search, "_worlds", lambda view, size: drawn.append(size) or worlds(view, size))
+    worlds = search.worlds
+    monkeypatch.setattr(search, "worlds", lambda view, size: drawn.append(size) or worlds(view, size))
     monkeypatch.setattr(time, "perf_counter", lambda: sum(drawn) / 10_000)
-    monkeypatch.setattr("hearts_agents.search.network._WEIGHTED_DOUBT", np.inf)
-    monkeypatch.setattr("hearts_agents.search.network._LEAST_PROBABILITY", 0)
+    search.settings = dataclasses.replace(search.settings, doubt=np.inf, least_probability=0)
     game = next(
         game
         for seed in itertools.count()
-        if not GameBatch.of([game := played_by(search.network, seed, 40)[0]]).views().trivial
+        if not GameBatch.of([game := played_by(search.prior, seed, 40)[0]]).views().trivial
     )
     assert search.act(game.view()) in game.legal
     assert 10 * ms - 16 <= sum(drawn) <= 10 * ms
@@ -124,10 +126,11 @@ def test_the_weighted_search_overrules_a_policy_that_would_take_the_queen(tiny_r
 def test_a_small_lead_overrules_the_policy_only_after_the_first_tricks(monkeypatch, plays, overruled):
     """The policy likes the second card e times less, and every play-out gives it a fifth of a point more."""
     search = load("champion+search:inference=true,samples=64,first_trick=1", 0)
-    view = played_by(search.network, 0, plays)[0].view()
-    cards = np.array([view.legal[0], view.legal[-1]])
-    monkeypatch.setattr(search, "_candidates", lambda view: (cards, search.caution * np.array([0.0, -1.0])))
-    monkeypatch.setattr("hearts_agents.search.network.deal_weights", lambda *given: np.ones(len(given[2])))
-    monkeypatch.setattr("hearts_agents.search.network.values_of", lambda ends, *_: np.resize([0, 0.2], len(ends)))
+    view = played_by(search.prior, 0, plays)[0].view()
+    cards, shares = np.array([view.legal[0], view.legal[-1]]), np.zeros((1, 52))
+    shares[0, cards] = softmax(np.array([0.0, -1.0]))
+    monkeypatch.setattr(search.prior, "probabilities_batch", lambda view: shares)
+    monkeypatch.setattr(search.sampler, "weights", lambda view, worlds, settings: np.ones(len(worlds)))
+    monkeypatch.setattr(search, "values", lambda ends, *_: np.resize([0, 0.2], len(ends)))
     assert cards[0] != cards[1]
     assert search.act(view) == cards[int(overruled)]

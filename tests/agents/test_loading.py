@@ -116,7 +116,7 @@ def test_search_starts_at_its_first_trick(tiny_run):
 
 
 def test_search_expects_the_passes_that_its_policy_makes():
-    odds = load("champion+search").pass_odds(Rules())
+    odds = load("champion+search").sampler.pass_odds(Rules(), 256)
     assert odds[cards("KS AS AC AD")].min() > 3 * odds[cards("2S 3S 4S 5S")].max()
 
 

@@ -4,15 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearts_env.cards import QUEEN, QUEEN_OF_SPADES
-from hearts_env.engine.dealing import begin_hand
-from hearts_env.engine.hidden import player_of
-from hearts_env.engine.intrinsics import load_byte
-from hearts_env.engine.jit import kernel
-from hearts_env.engine.moves import copy_state, legal_plays, play_card
-from hearts_env.engine.scoring import NOBODY, moon_shooter
-from hearts_env.engine.sets import below
-from hearts_env.engine.state import (
+from hearts_env.game_batch import GameBatch
+from hearts_env.kernels import (
     GONE,
+    NOBODY,
     PLAY_COUNT,
     PLAYED,
     PLAYERS,
@@ -23,9 +18,17 @@ from hearts_env.engine.state import (
     TURN,
     State,
     States,
+    begin_hand,
+    below,
+    copy_state,
+    kernel,
+    legal_plays,
+    load_byte,
+    moon_shooter,
     new_state,
+    play_card,
+    player_of,
 )
-from hearts_env.game_batch import GameBatch
 
 BEHAVIOURS = ("moons_shot", "moons_conceded", "queens_taken", "avoidable_queens")
 

@@ -1,17 +1,17 @@
-"""One block of duplicate deals: each is played in every seating of the lineup and gives one sample."""
+"""Blocks of duplicate deals: each deal is played in every seating of the lineup and gives one sample."""
 
+import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_agents.agent import Agent, BatchedAgent
 from hearts_agents.arena.behaviour import BEHAVIOURS, behaviour_of
+from hearts_agents.arena.entrants import Entrant, Side
 from hearts_agents.arena.episodes import play_episodes
-from hearts_agents.loading import AgentLike, make_agent, name_of
-from hearts_agents.play_out import Seating
+from hearts_agents.turns import Player, Table
 from hearts_env.errors import one_of
 from hearts_env.game import Game
 from hearts_env.game_batch import GameBatch
@@ -21,8 +21,10 @@ from hearts_env.seeds import derive_seed, seed_for
 AGENT, OPPONENT = range(2)
 # Blocks are the same for any worker count. The first is small, to time the agents before starting workers.
 FIRST_BLOCK, BLOCK = 12, 60
-_DEALS_STREAM, _AGENTS_STREAM, _REPLACEMENTS_STREAM = 100, 101, 102  # apart from training's
+_MOST_BLOCKS_AT_ONCE = 6
+_DEALS_STREAM, _AGENTS_STREAM, _REPLACEMENTS_STREAM, _MIXTURE_STREAM = 100, 101, 102, 103  # apart from training's
 Samples = NDArray[np.float64]  # one per deal
+Integers = NDArray[np.int64]
 
 
 def lineups(players: int) -> list[str]:
@@ -41,16 +43,18 @@ def seatings(lineup: str, players: int) -> NDArray[np.int64]:
     return np.array([[AGENT if seat in team else OPPONENT for seat in range(players)] for team in teams], np.int64)
 
 
-def blocks(deals: int) -> Iterator[range]:
-    yield range(min(deals, FIRST_BLOCK))
-    for start in range(FIRST_BLOCK, deals, BLOCK):
-        yield range(start, min(deals, start + BLOCK))
+def blocks(deals: range, width: int = 1) -> Iterator[range]:
+    """The fixed blocks that make up `deals`, or after the first, `width` of them at a time."""
+    if deals.start == 0:
+        yield deals[:FIRST_BLOCK]
+        deals = deals[FIRST_BLOCK:]
+    yield from (deals[start : start + width * BLOCK] for start in range(0, len(deals), width * BLOCK))
 
 
 @dataclass(frozen=True)
 class Match:
-    agent: AgentLike
-    opponent: AgentLike
+    agent: Entrant
+    opponents: Side
     rules: Rules
     lineup: str
     whole_games: bool
@@ -58,6 +62,17 @@ class Match:
     keep_hands: bool = False
     skip_forced: bool = False
     on_illegal: str = "raise"
+
+    @property
+    def entrants(self) -> list[Entrant]:
+        return [self.agent, *self.opponents.members]
+
+    @property
+    def width(self) -> int:
+        """Blocks to play at once. An agent that gets one seating of a deal at a time then still gets large batches."""
+        if all(entrant.rowwise for entrant in self.entrants) or self.on_illegal != "raise":  # counted block by block
+            return 1
+        return min(_MOST_BLOCKS_AT_ONCE, len(seatings(self.lineup, self.rules.players)))
 
 
 @dataclass
@@ -68,17 +83,45 @@ class Block:
     seat_hands: NDArray[np.int64]  # [sides]
     behaviour: NDArray[np.int64]  # [sides, BEHAVIOURS]
     ranks: NDArray[np.float64]  # how often the agent's seats finished a game in each place
-    moves: NDArray[np.int64]  # [sides]
+    moves: NDArray[np.float64]  # [sides]
     seconds: NDArray[np.float64]  # [sides]
-    illegal: NDArray[np.int64]  # [sides]
+    illegal: NDArray[np.float64]  # [sides]
     episodes: list[tuple[list[str], list[Game]]]  # if kept: the seats' names and each finished hand
 
 
-def _seeded(agent: AgentLike, seed: int) -> Agent:
-    loaded = make_agent(agent, seed)
-    if loaded is agent and isinstance(loaded, BatchedAgent):
-        loaded.reseed(seed)
-    return loaded
+def play_deals(match: Match, deals: range) -> list[Block]:
+    """Each block in `deals`. They are played together."""
+    rules, lineup, parts = match.rules, seatings(match.lineup, match.rules.players), list(blocks(deals))
+    games = GameBatch.of(_dealt(match, part, len(lineup)) for part in parts)
+    points = np.zeros((len(DIRECTIONS), len(games), rules.players), np.int64)
+    hands = np.zeros((len(DIRECTIONS), len(games)), np.int64)
+    behaviour = np.zeros((len(games), rules.players, len(BEHAVIOURS)), np.int64)
+    kept: list[list[Game]] = [[] for _ in range(len(games))] if match.keep_hands else []
+    with contextlib.ExitStack() as stack:
+        players = _players(match, parts, stack)
+        table = _table(match, parts, lineup, players)
+        for rows, finished in play_episodes(games, table, match.whole_games):
+            direction = (finished.pass_direction[:, None] == DIRECTIONS).argmax(1)
+            points[direction, rows] += finished.hand_points
+            hands[direction, rows] += 1
+            behaviour[rows] += behaviour_of(finished)
+            for index, row in enumerate(rows) if kept else ():
+                kept[row].append(finished.game(index))
+    seats, won, counted, played = table.seats, games.winners.any(1), set[Player](), []
+    episodes = [([table.players[index].name for index in seats[row]], hands) for row, hands in enumerate(kept)]
+    for part, (agent, *opponents) in zip(parts, players, strict=True):
+        own = slice((part.start - deals.start) * len(lineup), (part.stop - deals.start) * len(lineup))
+        sides = np.tile([lineup == AGENT, lineup == OPPONENT], (1, len(part), 1))  # [sides, games, seats]
+        samples, ranks = _samples(len(part), sides, points[:, own], hands[:, own], won[own], match.whole_games)
+        totals = np.zeros((3, 2))
+        for side, player in [(AGENT, agent), *((OPPONENT, opponent) for opponent in opponents)]:
+            if player not in counted:
+                totals[:, side] += player.moves, player.seconds, player.illegal
+                counted.add(player)
+        seat_hands = (sides * hands[:, own].sum(0)[:, None]).sum((1, 2))
+        conduct = np.einsum("xts,tsb->xb", sides, behaviour[own])
+        played.append(Block(samples, seat_hands, conduct, ranks, totals[0], totals[1], totals[2], episodes[own]))
+    return played
 
 
 def _dealt(match: Match, deals: range, copies: int) -> GameBatch:
@@ -86,36 +129,49 @@ def _dealt(match: Match, deals: range, copies: int) -> GameBatch:
     return GameBatch(len(deals), match.rules, seed, cycle_position=positions)[np.arange(len(deals)).repeat(copies)]
 
 
-def play_block(match: Match, deals: range) -> Block:
-    rules, lineup, named = match.rules, seatings(match.lineup, match.rules.players), (match.agent, match.opponent)
-    seats = np.tile(lineup, (len(deals), 1))
-    seating = Seating(
-        [
-            _seeded(agent, derive_seed(match.seed, _AGENTS_STREAM, deals.start, side))
-            for side, agent in enumerate(named)
-        ],
-        seats,
-        seed=seed_for(match.seed, _REPLACEMENTS_STREAM, deals.start),
-        names=list(map(name_of, named)),
+def _players(match: Match, parts: Sequence[range], stack: contextlib.ExitStack) -> list[list[Player]]:
+    """For each block, each entrant's player. One that is not rowwise plays all blocks, to be asked for them at once."""
+
+    def player(index: int, entrant: Entrant, part: range) -> Player:
+        seed = derive_seed(match.seed, _AGENTS_STREAM, part.start, index)
+        return Player(entrant.name, stack.enter_context(entrant.seeded(seed)))
+
+    players = [[player(index, entrant, parts[0]) for index, entrant in enumerate(match.entrants)]]
+    for part in parts[1:]:
+        entrants = enumerate(match.entrants)
+        players.append([player(index, own, part) if own.rowwise else players[0][index] for index, own in entrants])
+    return players
+
+
+def _table(match: Match, parts: Sequence[range], lineup: Integers, players: list[list[Player]]) -> Table:
+    # Entrant by entrant, so that a block's players move in the same order whatever is played beside it.
+    different, seats = list(dict.fromkeys(itertools.chain(*zip(*players, strict=True)))), []
+    for part, own in zip(parts, players, strict=True):
+        # A seat's opponent is drawn once for all seatings of a deal, which keeps that luck out of their comparison.
+        rng, shares = np.random.default_rng(seed_for(match.seed, _MIXTURE_STREAM, part.start)), match.opponents.shares
+        drawn = rng.choice(len(shares), (len(part), 1, match.rules.players), p=shares)
+        seats.append(np.array(list(map(different.index, own)))[np.where(lineup == AGENT, 0, 1 + drawn)])
+    return Table(
+        different,
+        np.concatenate(seats).reshape(-1, match.rules.players),
+        seed=seed_for(match.seed, _REPLACEMENTS_STREAM, parts[0].start),
         skip_forced=match.skip_forced,
         on_illegal=match.on_illegal,
     )
-    sides = np.stack([seats == AGENT, seats == OPPONENT])  # [sides, games, seats]
-    points = np.zeros((len(DIRECTIONS), *seats.shape), np.int64)
-    hands = np.zeros((len(DIRECTIONS), len(seats)), np.int64)
-    behaviour = np.zeros((2, len(BEHAVIOURS)), np.int64)
-    kept: list[list[Game]] = [[] for _ in seats] if match.keep_hands else []
-    games = _dealt(match, deals, len(lineup))
-    for rows, finished in play_episodes(games, seating, match.whole_games):
-        direction = (finished.pass_direction[:, None] == DIRECTIONS).argmax(1)
-        points[direction, rows] += finished.hand_points
-        hands[direction, rows] += 1
-        behaviour += np.einsum("xts,tsb->xb", sides[:, rows], behaviour_of(finished))
-        for index, row in enumerate(rows) if kept else ():
-            kept[row].append(finished.game(index))
+
+
+def _samples(
+    deals: int,
+    sides: NDArray[np.bool_],
+    points: Integers,
+    hands: Integers,
+    won: NDArray[np.bool_],
+    whole_games: bool,
+) -> tuple[dict[str, Samples], NDArray[np.float64]]:
+    """A Block's samples and ranks, from the points [directions, games, seats] and hands [directions, games]."""
 
     def per_deal(per_game: Samples) -> Samples:
-        by_deal = per_game.reshape(len(deals), -1)
+        by_deal = per_game.reshape(deals, -1)
         # Rounding drops the float error that would keep equal sides from cancelling exactly.
         return np.round(np.nansum(by_deal, 1) / (~np.isnan(by_deal)).sum(1), 10) + 0.0
 
@@ -128,22 +184,13 @@ def play_block(match: Match, deals: range) -> Block:
         for code, direction in enumerate(DIRECTIONS):
             ours, theirs = side_means(points[code]) / hands[code]
             samples[direction] = per_deal(theirs - ours)
-    ranks = np.zeros(rules.players)
-    if match.whole_games:
+    ranks = np.zeros(sides.shape[2])
+    if whole_games:
         places = _places(points.sum(0))
-        samples["win_rate"] = per_deal((places[:, :, 0] * sides[AGENT]).sum(1) * games.winners.any(1))
-        samples["mean_rank"] = per_deal(side_means(places @ np.arange(1.0, rules.players + 1))[AGENT])
+        samples["win_rate"] = per_deal((places[:, :, 0] * sides[AGENT]).sum(1) * won)
+        samples["mean_rank"] = per_deal(side_means(places @ np.arange(1.0, len(ranks) + 1))[AGENT])
         ranks = places[sides[AGENT]].sum(0)
-    return Block(
-        samples,
-        (sides * hands.sum(0)[:, None]).sum((1, 2)),
-        behaviour,
-        ranks,
-        np.array([player.moves for player in seating.players]),
-        np.array([player.seconds for player in seating.players]),
-        np.array([player.illegal for player in seating.players]),
-        [([seating.players[side].name for side in seats[row]], played) for row, played in enumerate(kept)],
-    )
+    return samples, ranks
 
 
 def _places(totals: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hearts_agents.play_out import Seating, play_out
+from hearts_agents.turns import Table
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
 
 
-def play_episodes(games: GameBatch, seating: Seating, whole_games: bool) -> Iterator[tuple[Rows, GameBatch]]:
+def play_episodes(games: GameBatch, table: Table, whole_games: bool) -> Iterator[tuple[Rows, GameBatch]]:
     """After each hand, yield the rows that played it and a copy of their games."""
     while len(rows := np.flatnonzero(~games.hand_over)):
-        play_out(games, seating)
+        table.play(games)
         yield rows, games[rows]
         if whole_games:
             games.next_hand()

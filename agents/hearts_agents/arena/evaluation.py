@@ -1,19 +1,23 @@
 """Evaluate an agent against opponents on duplicate deals."""
 
+import contextlib
 import dataclasses
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from hearts_agents.arena.duplicate import AGENT, Match, default_lineup, seatings
+from hearts_agents.arena.duplicate import AGENT, Match, Samples, default_lineup, seatings
+from hearts_agents.arena.entrants import entered, entered_side
 from hearts_agents.arena.reports.files import as_csv, as_html
 from hearts_agents.arena.results import Comparison, EvaluationFigures, Result, Tally
 from hearts_agents.arena.statistics import Mean
 from hearts_agents.arena.workers import play_blocks, worker_count
-from hearts_agents.loading import AgentLike, is_agent_like, make_agent, name_of, versioned_name
+from hearts_agents.loading import AgentLike, is_agent_like
+from hearts_agents.mixture import Opponents, is_weighted
 from hearts_env.errors import HeartsError, one_of, real_number, whole_number
 from hearts_env.files import write_atomically
 from hearts_env.game import Game
@@ -45,7 +49,7 @@ class Evaluation(EvaluationFigures):
 
 def evaluate(
     agent: AgentLike,
-    opponents: AgentLike | Sequence[AgentLike] = DEFAULT_OPPONENTS,
+    opponents: Opponents | Sequence[Opponents] = DEFAULT_OPPONENTS,
     *,
     deals: int | None = None,
     lineup: str | None = None,
@@ -62,6 +66,8 @@ def evaluate(
 ) -> Evaluation:
     """Play `agent` against each opponent, every deal in every seating of the lineup (2v2 by default).
 
+    Opponents with weights, such as {"expert": 0.7, "duck": 0.3}, are one mixture: each of their seats is drawn anew for
+    each deal.
     With `precision`, play until the 95% interval reaches no further than that from the margin, or for at most `deals`.
     `compare` plays a second agent on the same deals, and `precision` then applies to the paired difference.
     `on_progress` gets the opponent's name and the deals done.
@@ -70,63 +76,90 @@ def evaluate(
     """
     rules = as_rules(rules)
     lineup = lineup or default_lineup(rules.players)
-    even_win_rate = float((seatings(lineup, rules.players) == AGENT).mean())
+    seatings(lineup, rules.players)
     whole_games = one_of("episode", episode, ("hand", "game")) == "game"
     seed = whole_number("seed", seed, 0)
     if precision is not None:
         precision = real_number("precision", precision, 1e-4, 100)
     default_deals = DEFAULT_DEALS if precision is None else MAX_DEALS
     deals = whole_number("deals", default_deals if deals is None else deals, 1, MAX_DEALS)
-    others = [opponents] if is_agent_like(opponents) or not isinstance(opponents, Iterable) else list(opponents)
-    if not others:
-        raise HeartsError("Name at least one opponent.")
-    contenders = [agent] if compare is None else [agent, compare]
     worker_count(workers)
-    for named in (*contenders, *others):  # fail on a bad name before any deal is played
-        make_agent(named, seed)
 
     results: list[Result] = []
     timing: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
-    for opponent in others:
-        matches = [
-            Match(
-                contender, opponent, rules, lineup, whole_games, seed, on_episode is not None, skip_forced, on_illegal
-            )
-            for contender in contenders
-        ]
-        tallies, difference = [Tally(rules.players) for _ in matches], Mean()
-        watched = tallies[0].means["margin"] if compare is None else difference
-        for played in play_blocks(matches, deals, workers):
-            for tally, block in zip(tallies, played, strict=True):
-                tally.add(block)
-                for names, hands in block.episodes:
-                    assert on_episode is not None
-                    on_episode(names, hands)
-            difference.add(played[0].samples["margin"] - played[-1].samples["margin"])
-            if on_progress:
-                on_progress(name_of(opponent), watched.count)
-            if (
-                precision is not None
-                and watched.count >= _LEAST_DEALS_FOR_PRECISION
-                and watched.half_width <= precision
-            ):
-                break
-        comparison = None
-        if compare is not None:
-            other = tallies[1].means["margin"]
-            comparison = Comparison(
-                name_of(compare),
-                other.value,
-                other.interval,
-                difference.value,
-                difference.interval,
-                versioned_name(compare),
-            )
-        results.append(tallies[0].result(matches[0], even_win_rate, comparison))
-        for match, tally in zip(matches, tallies, strict=True):
-            for side, named in enumerate((match.agent, match.opponent)):
-                timing[name_of(named)] += tally.seconds[side], tally.moves[side]
-    ms_per_move = {name: float(1000 * seconds / moves) for name, (seconds, moves) in timing.items()}
-    return Evaluation(
-        name_of(agent), rules.describe(), episode, lineup, seed, results, ms_per_move, versioned_name(agent)
-    )
+    with contextlib.ExitStack() as stack:
+        named = [agent] if compare is None else [agent, compare]
+        contenders = [stack.enter_context(entered(contender, rules, seed)) for contender in named]
+        sides = [stack.enter_context(entered_side(opponent, rules, seed)) for opponent in _one_by_one(opponents)]
+        options = lineup, whole_games, seed, on_episode is not None, skip_forced, on_illegal
+        for side in sides:
+            matches = [Match(contender, side, rules, *options) for contender in contenders]
+            tallies, difference = _play(matches, deals, precision, workers, on_episode, on_progress)
+            results.append(_result(matches, tallies, difference))
+            for match, tally in zip(matches, tallies, strict=True):
+                for index, name in enumerate((match.agent.name, side.name)):
+                    timing[name] += tally.seconds[index], tally.moves[index]
+    ms_per_move = {name: float(1000 * seconds / max(moves, 1)) for name, (seconds, moves) in timing.items()}
+    first = contenders[0]
+    figures = first.name, rules.describe(), episode, lineup, seed, results, ms_per_move, first.version
+    return Evaluation(*figures, agent_checksum=first.checksum)
+
+
+def deal_margins(
+    agent: AgentLike,
+    opponent: Opponents,
+    *,
+    deals: int,
+    rules: RulesLike = "standard",
+    seed: int = 0,
+    workers: int | None = None,
+) -> Samples:
+    """[deals]: the samples whose mean is the margin that `evaluate` gives with the same arguments."""
+    rules, deals, seed = as_rules(rules), whole_number("deals", deals, 1, MAX_DEALS), whole_number("seed", seed, 0)
+    with entered(agent, rules, seed) as entrant, entered_side(opponent, rules, seed) as side:
+        match = Match(entrant, side, rules, default_lineup(rules.players), False, seed)
+        return np.concatenate([block.samples["margin"] for (block,) in play_blocks([match], deals, workers)])
+
+
+def _one_by_one(opponents: Any) -> list[Opponents]:
+    """The opponents that each get a result. Weights make one of them all."""
+    if is_agent_like(opponents) or isinstance(opponents, Mapping) or not isinstance(opponents, Iterable):
+        return [opponents]
+    if not (listed := list(opponents)):
+        raise HeartsError("Name at least one opponent.")
+    return [listed] if any(map(is_weighted, listed)) else listed
+
+
+def _play(
+    matches: Sequence[Match],
+    deals: int,
+    precision: float | None,
+    workers: int | None,
+    on_episode: EpisodeCallback | None,
+    on_progress: Callable[[str, int], None] | None,
+) -> tuple[list[Tally], Mean]:
+    """Each match's tally, and the first one's margin less the last one's."""
+    tallies, difference = [Tally(match.rules.players) for match in matches], Mean()
+    watched = difference if len(matches) > 1 else tallies[0].means["margin"]
+    for played in play_blocks(matches, deals, workers):
+        for tally, block in zip(tallies, played, strict=True):
+            tally.add(block)
+            for names, hands in block.episodes:
+                assert on_episode is not None
+                on_episode(names, hands)
+        difference.add(played[0].samples["margin"] - played[-1].samples["margin"])
+        if on_progress:
+            on_progress(matches[0].opponents.name, watched.count)
+        if precision is not None and watched.count >= _LEAST_DEALS_FOR_PRECISION and watched.half_width <= precision:
+            break
+    return tallies, difference
+
+
+def _result(matches: Sequence[Match], tallies: Sequence[Tally], difference: Mean) -> Result:
+    match, comparison = matches[0], None
+    if len(matches) > 1:
+        other, margin = matches[1].agent, tallies[1].means["margin"]
+        comparison = Comparison(
+            other.name, margin.value, margin.interval, difference.value, difference.interval, other.version
+        )
+    return tallies[0].result(match, float((seatings(match.lineup, match.rules.players) == AGENT).mean()), comparison)

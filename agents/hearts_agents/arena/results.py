@@ -11,7 +11,6 @@ import numpy as np
 from hearts_agents.arena.behaviour import BEHAVIOURS
 from hearts_agents.arena.duplicate import AGENT, OPPONENT, Block, Match
 from hearts_agents.arena.statistics import Interval, Mean
-from hearts_agents.loading import name_of, versioned_name
 from hearts_agents.provenance import provenance
 from hearts_env.rules import DIRECTIONS
 
@@ -85,6 +84,7 @@ class EvaluationFigures:
     ms_per_move: dict[str, float]  # by name; the only figures that the seed does not fix
     agent_version: str = ""  # the name, with the version that it stood for
     provenance: dict[str, Any] = dataclasses.field(default_factory=provenance, compare=False)
+    agent_checksum: str = ""  # the SHA-256 of a network's weights
 
     def to_dict(self) -> dict[str, Any]:
         return plain(dataclasses.asdict(self))
@@ -153,7 +153,7 @@ class Tally:
             places = max(1.0, rank.interval[0]), min(float(len(self.ranks)), rank.interval[1])
             games = GameResult(wins.value, wins.rate_interval, even_win_rate, rank.value, places, distribution)
         return Result(
-            opponent=name_of(match.opponent),
+            opponent=match.opponents.name,
             deals=means["margin"].count,
             points=means["points"].value,
             opponent_points=means["opponent_points"].value,
@@ -168,10 +168,10 @@ class Tally:
             opponent_behaviour=dict(zip(BEHAVIOURS, rates[OPPONENT], strict=True)),
             games=games,
             comparison=comparison,
-            opponent_version=versioned_name(match.opponent),
+            opponent_version=match.opponents.version,
             illegal_moves=self._illegal_moves() if match.on_illegal == "replace" else None,
         )
 
     def _illegal_moves(self) -> IllegalMoves:
-        counts, rates = self.illegal.astype(int).tolist(), (self.illegal / self.moves).tolist()
+        counts, rates = self.illegal.astype(int).tolist(), (self.illegal / np.maximum(self.moves, 1)).tolist()
         return IllegalMoves(counts[AGENT], rates[AGENT], counts[OPPONENT], rates[OPPONENT])

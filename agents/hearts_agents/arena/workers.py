@@ -1,18 +1,24 @@
 """Spreading blocks of deals over processes, with results in order."""
 
 import contextlib
+import functools
 import itertools
 import os
+import pickle
+import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
-from hearts_agents.agent import BatchedAgent
-from hearts_agents.arena.duplicate import Block, Match, blocks, play_block
-from hearts_env.errors import whole_number
+import cloudpickle
 
+from hearts_agents.arena.duplicate import Block, Match, blocks, play_deals
+from hearts_env.errors import HeartsError, whole_number
+
+Played = TypeVar("Played")
 _SECONDS_WORTH_WORKERS = 8.0  # starting them, and loading torch in each, takes a few
 _BLOCKS_PER_WORKER = 8
 _WATCH_SECONDS = 0.5
@@ -43,39 +49,66 @@ def _exit_with(parent: int) -> None:
     when_process_ends(parent, lambda: os._exit(1))
 
 
-def _play(matches: Sequence[Match], deals: range) -> list[Block]:
-    return [play_block(match, deals) for match in matches]
+def play_blocks(matches: Sequence[Match], deals: int, workers: int | None) -> Iterator[tuple[Block, ...]]:
+    """Each block of deals, played in every one of `matches`."""
+    portable = all(entrant.portable for match in matches for entrant in match.entrants)
+    parts = blocks(range(deals), max(match.width for match in matches))
+    for played in map_blocks(functools.partial(_play, matches), parts, deals, portable, workers):
+        yield from zip(*played, strict=True)
 
 
-def _play_in_worker(matches: Sequence[Match], deals: range, folder: Path) -> list[Block]:
-    os.chdir(folder)  # workers are reused, and names may be relative
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the first block, played by the caller, has raised them
-        return _play(matches, deals)
+def _play(matches: Sequence[Match], deals: range) -> list[list[Block]]:
+    return [play_deals(match, deals) for match in matches]
 
 
-def play_blocks(matches: Sequence[Match], deals: int, workers: int | None) -> Iterator[list[Block]]:
-    """Each block of deals, played in every one of `matches`.
+def map_blocks(
+    function: Callable[[range], Played], parts: Iterable[range], total: int, portable: bool, workers: int | None
+) -> Iterator[Played]:
+    """`function` of each of `parts`, whose lengths add up to `total`, in order.
 
-    A user's agent object may hold state that a seed cannot restore, so it plays all blocks in this process.
+    The first is done here. The others go to processes if the agents are `portable`, and if `workers` asks for that or,
+    being None, finds that the first took long enough.
     """
     import joblib
 
-    pending = blocks(deals)
-    first = next(pending)
-    started = time.perf_counter()
-    yield _play(matches, first)
-    projected = (time.perf_counter() - started) * (deals - len(first)) / len(first)
-    agents = [agent for match in matches for agent in (match.agent, match.opponent)]
-    portable = all(
-        isinstance(agent, str | os.PathLike) or (isinstance(agent, BatchedAgent) and agent.portable) for agent in agents
-    )
-    if not portable or worker_count(workers) == 1 or (workers is None and projected < _SECONDS_WORTH_WORKERS):
-        yield from (_play(matches, block) for block in pending)
+    pending, count = iter(parts), worker_count(workers)
+    first, started = next(pending), time.perf_counter()
+    played = function(first)
+    projected = (time.perf_counter() - started) * (total - len(first)) / len(first)
+    yield played
+    worth_it = count > 1 and total > len(first) and (workers is not None or projected >= _SECONDS_WORTH_WORKERS)
+    if not (portable and worth_it and (sent := _pickled(function))):
+        yield from map(function, pending)
         return
     # In waves, so that finished blocks cannot pile up in memory and stopping early wastes little.
-    while wave := list(itertools.islice(pending, _BLOCKS_PER_WORKER * worker_count(workers))):
+    while wave := list(itertools.islice(pending, _BLOCKS_PER_WORKER * count)):
         with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_exit_with, initargs=(os.getpid(),)):
-            tasks = (joblib.delayed(_play_in_worker)(matches, block, Path.cwd()) for block in wave)
-            played = joblib.Parallel(worker_count(workers), batch_size=1, max_nbytes=None)(tasks)
-        yield from played
+            tasks = [joblib.delayed(_in_worker)(sent, part, Path.cwd(), sys.path) for part in wave]
+            results = joblib.Parallel(count, batch_size=1, max_nbytes=None, return_as="generator")(tasks)
+        try:
+            for result in results:
+                if isinstance(result, HeartsError):  # raised in its turn, so that no earlier block is lost
+                    raise result
+                yield result
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib's, that a caller who stops early wastes work
+                results.close()
+
+
+def _pickled(function: Callable[..., Any]) -> bytes | None:
+    """By value where a worker cannot import it, as with whatever `__main__` defines."""
+    try:
+        return cloudpickle.dumps(function)
+    except (pickle.PickleError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        warnings.warn(f"An agent cannot be sent to other processes, so this one plays it all: {error}", stacklevel=4)
+        return None
+
+
+def _in_worker(function: bytes, part: range, folder: Path, path: list[str]) -> Any:
+    os.chdir(folder)  # workers are reused, so they may have started elsewhere
+    sys.path[:] = path
+    with warnings.catch_warnings(action="ignore"):  # the first block, played by the caller, has raised them
+        try:
+            return pickle.loads(function)(part)
+        except HeartsError as error:
+            return error

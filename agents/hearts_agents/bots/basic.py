@@ -2,15 +2,30 @@
 
 import numpy as np
 
-from hearts_agents.agent import BatchedAgent, Cards
+from hearts_agents.agent import BatchedAgent, Cards, Probabilities, uniform
 from hearts_env.cards import ALL_HEARTS, ALL_SPADES, HIGH_SPADES, LOW_SPADES, POINT_CARDS, QUEEN, RANKS
-from hearts_env.engine.intrinsics import count, highest, lowest
-from hearts_env.engine.jit import inlined, kernel
-from hearts_env.engine.moves import move
-from hearts_env.engine.rng import random_bits, random_card
-from hearts_env.engine.sets import below
-from hearts_env.engine.state import GONE, LED, LEGAL, PASSING, PHASE, PLAYERS, TOP, TRICK, State, States
 from hearts_env.game_batch import GameBatch
+from hearts_env.kernels import (
+    GONE,
+    LED,
+    LEGAL,
+    PASSING,
+    PHASE,
+    PLAYERS,
+    TOP,
+    TRICK,
+    State,
+    States,
+    below,
+    count,
+    highest,
+    inlined,
+    kernel,
+    lowest,
+    move,
+    random_bits,
+    random_card,
+)
 from hearts_env.seeds import Streams
 from hearts_env.view_batch import ViewBatch
 
@@ -118,12 +133,13 @@ class RandomBot(BatchedAgent):
         _random_rows(views._states, self._stream, cards)
         return cards
 
-    def _finish_hands(self, games: GameBatch) -> None:
-        _play_at_random(games._states, self._stream, np.empty(_SIDE_BY_SIDE, np.int64))
+    def finish_hands(self, games: GameBatch) -> bool:
+        if compiled := type(self) is RandomBot and not self.noise and not self.skips_trivial:
+            _play_at_random(games._states, self._stream, np.empty(_SIDE_BY_SIDE, np.int64))
+        return compiled
 
-    def _shares(self, view: ViewBatch) -> dict[int, float]:
-        legal = view[0].legal
-        return dict.fromkeys(legal, 1 / len(legal))
+    def _shares(self, views: ViewBatch) -> Probabilities:
+        return uniform(views)
 
 
 class DuckBot(BatchedAgent):

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearts_agents.gym.seeding import seed_from_np_random
-from hearts_agents.gym.single_seat import Opponents, SingleSeatGames, checked_options, row_of
+from hearts_agents.gym.single_seat import SingleSeatGames, checked_options, row_of
+from hearts_agents.mixture import Opponents
 from hearts_env.cards import CARDS, card_number
 from hearts_env.envs.reset_options import ResetOptions
 from hearts_env.errors import HeartsError, whole_number
@@ -51,6 +52,9 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
     def set_opponents(self, opponents: Opponents) -> None:
         """Replace the pool at once, in the middle of an episode too."""
         self._games.set_opponents(opponents)
+
+    def close(self) -> None:
+        self._games.close()
 
     def view(self) -> SeatView:
         return self._game().view(int(self._games.seats[0]))

@@ -1,30 +1,29 @@
 """Games in which one seat is the learner's and a pool of agents plays the rest."""
 
+import contextlib
 import inspect
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import DTypeLike, NDArray
 
-from hearts_agents.agent import BatchedAgent, Cards
-from hearts_agents.loading import AgentLike, is_agent_like, make_agent, name_of
-from hearts_agents.play_out import OPEN, Seating, play_out
+from hearts_agents.agent import Cards, LoadedAgent
+from hearts_agents.loading import is_name, opened
+from hearts_agents.mixture import Opponents, with_shares
+from hearts_agents.turns import OPEN, Player, Table
 from hearts_env.cards import CARDS
 from hearts_env.encoding import Encoding
 from hearts_env.envs.illegal_moves import IllegalMoves
 from hearts_env.envs.reset_options import ResetOptions
 from hearts_env.envs.rewards import Reward, RewardFunction
-from hearts_env.errors import HeartsError, one_of, real_number, switch, whole_number
+from hearts_env.errors import HeartsError, one_of, switch, whole_number
 from hearts_env.game import Game
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
 from hearts_env.rules import RulesLike, as_rules
 from hearts_env.view_batch import Encoder
-
-# One agent, a list of them, or weights for them as a dict or as (agent, weight) pairs.
-Opponents: TypeAlias = AgentLike | Sequence[AgentLike | tuple[AgentLike, float]] | Mapping[Any, float]
 
 
 class SingleSeatGames:
@@ -37,7 +36,7 @@ class SingleSeatGames:
         seat: int | str = "random",
         rules: RulesLike = "standard",
         episode: str = "hand",
-        reward: str | RewardFunction = "penalty",
+        reward: str | RewardFunction | None = None,
         observation: str | Encoder = "compact",
         on_illegal: str = "forfeit",
         flat: bool = False,
@@ -57,6 +56,7 @@ class SingleSeatGames:
         self._given = ResetOptions()
         self._rng = np.random.default_rng()
         self._own_rngs: dict[int, np.random.Generator] = {}  # of the games that have been seeded one by one
+        self._loaded: list[LoadedAgent] = []  # the opponents that are ours to close
         self.set_opponents(opponents)
 
     def observation_space(self) -> spaces.Space[Any]:
@@ -65,18 +65,18 @@ class SingleSeatGames:
         return spaces.Dict(observation=self.encoding.space(), action_mask=spaces.Box(0, 1, (CARDS,), np.int8))
 
     def set_opponents(self, opponents: Opponents) -> None:
-        listed: Any = (
-            [opponents] if is_agent_like(opponents) or not isinstance(opponents, Mapping | Sequence) else opponents
-        )
-        entries = list(listed.items()) if isinstance(listed, Mapping) else list(listed)
-        pairs = [entry if isinstance(entry, tuple | list) and len(entry) == 2 else (entry, 1.0) for entry in entries]
-        weights = np.array([real_number("An opponent's weight", weight, 0, 1e12) for _, weight in pairs])
-        if not weights.sum() > 0:
-            raise HeartsError("The pool needs at least one opponent with a weight above 0.")
-        agents = [make_agent(named, self._next_seed()) for named, _ in pairs]
-        self._named, self._shares = [named for named, _ in pairs], weights / weights.sum()
+        named, shares = with_shares(opponents)
+        with contextlib.ExitStack() as stack:  # so that a bad name leaves the pool as it was
+            agents = [stack.enter_context(opened(agent, self._next_seed())) for agent in named]
+            stack.pop_all()
+        self.close()
+        self._named, self._shares = named, shares
         self._seat_pool(agents)
         self._draw_opponents(np.arange(self.size))
+
+    def close(self) -> None:
+        while self._loaded:
+            self._loaded.pop().close()
 
     def start(self, seed: int | None, given: ResetOptions | None = None) -> None:
         """Deal new episodes in all games, and let the opponents play up to the learner's turn."""
@@ -116,9 +116,9 @@ class SingleSeatGames:
             games.abandon([row])
         games.play(cards)
         if len(ended := np.flatnonzero(games.hand_over & ~self.done)):
-            self._seating.end_hands(games, ended)
+            self._table.end_hands(games, ended)
             self._end_hands(ended)
-        play_out(games, self._seating, on_hand_end=self._end_hands)
+        self._table.play(games, on_hand_end=self._end_hands)
         if self.reward.pays_tricks:
             paid = np.where(self.done, self._paid, self.reward.so_far(games)[np.arange(self.size), self.seats])
             self._rewards += paid - self._paid
@@ -146,17 +146,19 @@ class SingleSeatGames:
     def _next_seed(self) -> int:
         return int(self._rng.integers(2**32))
 
-    def _seat_pool(self, agents: list[Any]) -> None:
+    def _seat_pool(self, agents: list[LoadedAgent]) -> None:
+        self._loaded = [agent for agent, named in zip(agents, self._named, strict=True) if is_name(named)]
         nobody = np.full((self.size, self.rules.players), OPEN)
-        self._seating = Seating(agents, nobody, names=list(map(name_of, self._named)))
+        self._table = Table([Player(agent.name, agent) for agent in agents], nobody)
 
     def _reseed_pool(self) -> None:
-        agents = [player.agent for player in self._seating.players]
+        agents = [player.agent for player in self._table.players]
         for index, agent in enumerate(agents):
-            if isinstance(agent, BatchedAgent):
-                agent.reseed(self._next_seed())
+            if agent.factory and is_name(self._named[index]):
+                agent.close()
+                agents[index] = agent.factory(self._next_seed())
             else:
-                agents[index] = make_agent(self._named[index], self._next_seed())
+                agent.reseed(self._next_seed())
         self._seat_pool(agents)
 
     def _begin(self, rows: Rows) -> None:
@@ -166,13 +168,13 @@ class SingleSeatGames:
             random_seats = rng.integers(self.rules.players, size=len(own))
             self.seats[own] = random_seats if self.fixed_seat is None else self.fixed_seat
         self._draw_opponents(rows)
-        play_out(self.dealt(), self._seating)
+        self._table.play(self.dealt())
 
     def _draw_opponents(self, rows: Rows) -> None:
         for rng, own in self._by_generator(rows):
             drawn = rng.choice(len(self._shares), (len(own), self.rules.players), p=self._shares)
             drawn[np.arange(len(own)), self.seats[own]] = OPEN
-            self._seating.reseat(own, drawn)
+            self._table.reseat(own, drawn)
 
     def _by_generator(self, rows: Rows) -> list[tuple[np.random.Generator, Rows]]:
         if not self._own_rngs:

@@ -10,7 +10,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from hearts_agents.gym.seeding import seed_from_np_random
-from hearts_agents.gym.single_seat import Opponents, SingleSeatGames, checked_options, row_of
+from hearts_agents.gym.single_seat import SingleSeatGames, checked_options, row_of
+from hearts_agents.mixture import Opponents
 from hearts_env.cards import CARDS
 from hearts_env.envs.illegal_moves import as_actions
 from hearts_env.errors import HeartsError, one_of, real_array, whole_number
@@ -118,6 +119,9 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
     def set_opponents(self, opponents: Opponents) -> None:
         """Replace the pool at once, in the middle of episodes too."""
         self._games.set_opponents(opponents)
+
+    def close_extras(self, **options: Any) -> None:
+        self._games.close()
 
     def render(self, rows: Sequence[int] | None = None) -> Any:
         games = self._games.dealt()

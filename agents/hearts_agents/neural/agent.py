@@ -5,8 +5,9 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hearts_agents.agent import BatchedAgent, Cards, on_turn
+from hearts_agents.agent import AgentError, BatchedAgent, Cards, Probabilities, on_turn
 from hearts_agents.neural.features import Features
 from hearts_agents.neural.layers import Floats
 from hearts_agents.neural.lean import uses_int8
@@ -16,6 +17,7 @@ from hearts_agents.neural.sampling import best_cards, pick_cards, softmax
 from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env.cards import CARDS
 from hearts_env.errors import HeartsError, real_number, switch
+from hearts_env.kernels import LEGAL, States, kernel, lowest
 from hearts_env.rules import Rules
 from hearts_env.view import SeatView
 from hearts_env.view_batch import ViewBatch
@@ -44,6 +46,7 @@ class NetworkAgent(BatchedAgent):
         self._networks = policy if isinstance(policy, NetworkSet) else None
         self.source, self.rules = policy.nearest(rules) if isinstance(policy, NetworkSet) else (policy, rules)
         self.spec = self.source.spec
+        self.rowwise = not self.spec.plugins  # a user's network or encoder may mix the rows of a batch
         self.temperature = real_number("temperature", temperature, 0, 100)
         self.blind, self.int8 = switch("blind", blind), uses_int8(precision)
         # The rules that it has accepted, each with its network where that is not `source`.
@@ -58,7 +61,7 @@ class NetworkAgent(BatchedAgent):
 
     @policy.setter
     def policy(self, policy: Playable) -> None:
-        self.source, self.spec = policy, policy.spec
+        self.source, self.spec, self.rowwise = policy, policy.spec, not policy.spec.plugins
 
     def under(self, rules: Rules) -> "NetworkAgent":
         """This agent with only the network that it uses under `rules`."""
@@ -105,7 +108,13 @@ class NetworkAgent(BatchedAgent):
     def logits(self, views: ViewBatch) -> Floats:
         """[n, 52], and very low for illegal cards."""
         forward = self._forward(views.rules)
-        return forward(self._features(forward, views))[0]
+        return self._checked(forward(self._features(forward, views))[0], views)
+
+    def _checked(self, logits: Floats, views: ViewBatch) -> Floats:
+        if (row := _first_broken(logits, views._states)) >= 0:
+            position = views[row].describe(rules=False)
+            raise AgentError(f"The network of agent {self.name} gave logits that are NaN or infinite.\n{position}")
+        return logits
 
     def _head(self, name: str, views: ViewBatch) -> Floats:
         forward = self._forward(views.rules)
@@ -135,11 +144,33 @@ class NetworkAgent(BatchedAgent):
 
     def _picked(self, forward: Forward, views: ViewBatch) -> Cards:
         features = self._features(forward, views)
-        logits, _ = forward(features)
+        logits = self._checked(forward(features)[0], views)
         if self.temperature:
             return pick_cards(logits, views.legal, self.temperature, self._stream)
         return best_cards(logits, features.legal)
 
-    def _shares(self, view: ViewBatch) -> dict[int, float]:
-        shares = softmax(self.logits(view)[0].astype(np.float64) / (self.temperature or 1.0)).tolist()
-        return {card: shares[card] for card in np.flatnonzero(view.legal).tolist()}
+    def _shares(self, views: ViewBatch) -> Probabilities:
+        parts = [self.logits(views[start : start + _ROWS_AT_ONCE]) for start in range(0, len(views), _ROWS_AT_ONCE)]
+        return tempered(np.where(views.legal, np.concatenate(parts), -np.inf), self.temperature or 1.0)
+
+
+def tempered(scores: NDArray[Any], temperature: float) -> Probabilities:
+    """Each row's softmax of `scores / temperature`, at any temperature above 0."""
+    with np.errstate(over="ignore", under="ignore"):
+        return softmax((scores.astype(np.float64) - scores.max(-1, keepdims=True)) / temperature)
+
+
+@kernel
+def _first_broken(logits: Floats, views: States) -> int:
+    """The first row whose legal cards have no softmax, or -1. A logit of minus infinity only rules its card out."""
+    for row in range(len(views)):
+        left = views[row, LEGAL]
+        possible = left == 0
+        while left:
+            logit = logits[row, lowest(left)]
+            if not logit < np.inf:
+                return row
+            possible, left = possible | (logit > -np.inf), left & left - 1
+        if not possible:
+            return row
+    return -1

@@ -35,7 +35,7 @@ def advise_command(
     import re
 
     import hearts_env
-    from hearts_agents.search.advice import advise
+    from hearts_agents.advice import advise
     from hearts_agents.search.verdicts import recommendation
     from hearts_train.cli.printing import advice_section, print_sections
 

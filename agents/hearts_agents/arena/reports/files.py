@@ -26,7 +26,7 @@ def as_csv(evaluation: EvaluationFigures) -> str:
     """One row per opponent."""
     shared = evaluation.to_dict()
     results, timing = shared.pop("results"), shared.pop("ms_per_move")
-    added = {key: shared.pop(key) for key in ("agent_version", "provenance")}  # last, so that no column moves
+    added = {key: shared.pop(key) for key in ("agent_version", "provenance", "agent_checksum")}  # no column moves
     rows = []
     for result in results:
         times = {"ms_per_move": timing.get(evaluation.agent), "opponent_ms_per_move": timing[result["opponent"]]}

@@ -12,12 +12,24 @@ from hearts_agents.bots.expert.passing import choose_pass
 from hearts_agents.bots.expert.playing import chase_jack, choose_discard, choose_follow, choose_lead
 from hearts_agents.bots.expert.tuning import Tuning, Weights
 from hearts_env.cards import HIGH_SPADES, QUEEN, QUEEN_OF_SPADES
-from hearts_env.engine.intrinsics import highest, lowest
-from hearts_env.engine.jit import inlined, kernel
-from hearts_env.engine.moves import move, rule
-from hearts_env.engine.sets import has
-from hearts_env.engine.state import JACK_BONUS, LED, LEGAL, PASSING, PHASE, TOP, State, States
 from hearts_env.game_batch import GameBatch
+from hearts_env.kernels import (
+    JACK_BONUS,
+    LED,
+    LEGAL,
+    PASSING,
+    PHASE,
+    TOP,
+    State,
+    States,
+    has,
+    highest,
+    inlined,
+    kernel,
+    lowest,
+    move,
+    rule,
+)
 from hearts_env.view_batch import ViewBatch
 
 
@@ -84,9 +96,10 @@ class ExpertBot(BatchedAgent):
         _expert_rows(views._states, self.weights, cards)
         return cards
 
-    def _finish_hands(self, games: GameBatch) -> None:
-        """`play_out` calls this when the bot has every seat."""
-        _play_to_the_end(games._states, self.weights)
+    def finish_hands(self, games: GameBatch) -> bool:
+        if compiled := type(self) in (ExpertBot, ShooterBot) and not self.noise and not self.skips_trivial:
+            _play_to_the_end(games._states, self.weights)
+        return compiled
 
 
 class ShooterBot(ExpertBot):

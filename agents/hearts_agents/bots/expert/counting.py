@@ -1,12 +1,27 @@
 """What the expert works out by counting cards."""
 
 from hearts_env.cards import QUEEN
-from hearts_env.engine.intrinsics import count
-from hearts_env.engine.jit import inlined, kernel
-from hearts_env.engine.moves import seat_after, unseen
-from hearts_env.engine.scoring import trick_points
-from hearts_env.engine.sets import above, below, has
-from hearts_env.engine.state import HAND, PLAYERS, SCORE, TAKEN, TARGET, TRICK, TURN, VOIDS, WINNER, State
+from hearts_env.kernels import (
+    HAND,
+    PLAYERS,
+    SCORE,
+    TAKEN,
+    TARGET,
+    TRICK,
+    TURN,
+    VOIDS,
+    WINNER,
+    State,
+    above,
+    below,
+    count,
+    has,
+    inlined,
+    kernel,
+    seat_after,
+    trick_points,
+    unseen,
+)
 
 
 @inlined

@@ -5,17 +5,13 @@ from hearts_agents.bots.basic import highest_ranked, lowest_ranked, prefer
 from hearts_agents.bots.expert.counting import danger, hidden_cards, own_hand, still_to_play
 from hearts_agents.bots.expert.tuning import Weights
 from hearts_env.cards import ALL_HEARTS, HEARTS, POINT_CARDS, QUEEN
-from hearts_env.engine.intrinsics import count, highest, lowest
-from hearts_env.engine.jit import kernel
-from hearts_env.engine.moves import rule
-from hearts_env.engine.scoring import NOBODY, penalty_points
-from hearts_env.engine.sets import above, below, suit_cards
-from hearts_env.engine.state import (
+from hearts_env.kernels import (
     GONE,
     LED,
     LEGAL,
     MOON_ADDS,
     MOON_SUBTRACTS,
+    NOBODY,
     PASSED,
     PASSING,
     PHASE,
@@ -27,6 +23,15 @@ from hearts_env.engine.state import (
     TURN,
     WINNER,
     State,
+    above,
+    below,
+    count,
+    highest,
+    kernel,
+    lowest,
+    penalty_points,
+    rule,
+    suit_cards,
 )
 from hearts_env.rules import PASS_SIZE
 

@@ -2,11 +2,7 @@
 
 from hearts_agents.bots.expert.tuning import Weights
 from hearts_env.cards import ALL_DIAMONDS, CLUBS, HEARTS, HIGH_SPADES, JACK, LOW_SPADES, QUEEN, RANKS, SPADES
-from hearts_env.engine.intrinsics import count, highest, lowest
-from hearts_env.engine.jit import kernel
-from hearts_env.engine.scoring import bonus_jack
-from hearts_env.engine.sets import suit_cards
-from hearts_env.engine.state import LEGAL, PASSED, TURN, State
+from hearts_env.kernels import LEGAL, PASSED, TURN, State, bonus_jack, count, highest, kernel, lowest, suit_cards
 from hearts_env.rules import PASS_SIZE
 
 _LOW_RANKS = 0b1111  # two to five

@@ -27,12 +27,7 @@ from hearts_env.cards import (
     QUEEN_OF_SPADES,
     SPADES,
 )
-from hearts_env.engine.intrinsics import count, highest, lowest
-from hearts_env.engine.jit import inlined, kernel
-from hearts_env.engine.moves import rule
-from hearts_env.engine.scoring import bonus_jack
-from hearts_env.engine.sets import above, below, has, suit_cards, suit_of
-from hearts_env.engine.state import (
+from hearts_env.kernels import (
     LED,
     LEGAL,
     PLAY_COUNT,
@@ -43,6 +38,18 @@ from hearts_env.engine.state import (
     TURN,
     WINNER,
     State,
+    above,
+    below,
+    bonus_jack,
+    count,
+    has,
+    highest,
+    inlined,
+    kernel,
+    lowest,
+    rule,
+    suit_cards,
+    suit_of,
 )
 
 _NEVER = -1000.0
