@@ -55,7 +55,7 @@ def test_a_random_player_makes_more_mistakes_than_the_reviewer():
 def test_a_moon_shot_is_named_before_and_after_it_comes_off():
     record = next(r for r in play_records(["shooter", *["duck"] * 3], 200) if r.hands[0].points == (0, 26, 26, 26))
     review = analyse(record, "shooter", 40)
-    assert "(seat 0) shot the moon. Taking points was right" in review["hands"][0]["steps"][-1]["ending"]
+    assert "shooter shot the moon. Taking points was right" in review["hands"][0]["steps"][-1]["ending"]
     assert any("plays for a moon shot" in decision["verdict"] for decision in decisions(review))
 
 

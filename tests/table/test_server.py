@@ -5,38 +5,14 @@ import socket
 from pathlib import Path
 
 import pytest
+from tabs import QUICK, Tab
 
 from hearts_agents.web.play.display import displayed
-from hearts_agents.web.play.room import Room
-from hearts_agents.web.play.server import table_app, table_server
-from hearts_agents.web.play.storage import Storage
+from hearts_agents.web.play.server import table_server
 from hearts_agents.web.play.table_game import TableGame
 from hearts_env import HeartsError, Rules, sample_games
 from hearts_env.records import read_records
 from helpers import hearts
-
-QUICK = {"agents": ["heuristic"] * 4, "target": 50}
-
-
-class Tab:
-    """A browser tab, without the browser."""
-
-    def __init__(self, folder, mode="play", agents=()):
-        self.client, self.api = table_app(Room(Storage(folder), agents)).test_client(), f"/api/{mode}"
-        self.state = self.client.get(self.api).json
-
-    def send(self, action, **details):
-        response = self.client.post(f"{self.api}/{action}", json={"revision": self.state["revision"], **details})
-        self.state = response.json if response.status_code == 200 else self.state
-        return response
-
-    def move(self):
-        state = self.state
-        action = "next_hand" if state["hand_over"] else "play" if state["your_turn"] else "advance"
-        assert self.send(action, cards=state["legal"][: 3 if state["passing"] else 1]).status_code == 200
-
-    def position(self):
-        return {key: value for key, value in self.state.items() if key != "revision"}
 
 
 @pytest.fixture
@@ -46,28 +22,34 @@ def tab(tmp_path):
     return opened
 
 
-def test_a_finished_game_is_kept_once_with_statistics_and_a_review(tab, tmp_path):
+@pytest.mark.parametrize("players", [3, 4, 5])
+def test_a_finished_game_is_kept_once_with_statistics_and_a_review(tab, tmp_path, players):
+    tab.send("new_game", preferences={"players": players, "target": 20})
+    assert tab.state["hand_sizes"] == [{3: 17, 4: 13, 5: 10}[players]] * players
     while not tab.state["game_over"]:
         tab.move()
     assert tab.send("undo").status_code == tab.send("next_hand").status_code == 400
     restarted = Tab(tmp_path)
     (record,) = (record for path in (tmp_path / "games").iterdir() for record in read_records(path))
     assert list(record.replay().scores) == tab.state["scores"]
-    history = restarted.client.get("/api/history").json
-    assert (len(history["games"]), history["wins"]) == (1, int(0 in tab.state["winners"]))
-    assert history["points_per_hand"] == tab.state["scores"][0] / len(record.hands)
+    (counted,) = restarted.client.get("/api/history").json["statistics"]
+    assert (counted["players"], counted["games"]) == (players, 1)
+    assert counted["wins"] + counted["shared_wins"] == int(0 in tab.state["winners"])
+    assert counted["points_per_hand"] == tab.state["scores"][0] / len(record.hands)
     assert "Costliest" in restarted.client.get(f"/review/{tab.state['game']}").text
 
 
-def test_no_hidden_card_reaches_the_browser(tab):
-    rng, table_game = random.Random(0), TableGame(Rules(), watching=False, seed=0)
+@pytest.mark.parametrize("players", [3, 4, 5])
+def test_no_hidden_card_reaches_the_browser(tab, players):
+    rng, table_game = random.Random(0), TableGame(Rules(players), watching=False, seed=0)
     while not table_game.game.hand_over:
         copied = table_game.copy()
         (copied.game,) = sample_games(table_game.game.view(0), seed=0)
         public = {"turn": None, "hand_sizes": None} if not table_game.game.view().plays else {}  # not in a SeatView
         assert displayed(copied) | public == displayed(table_game) | public
         table_game.game.play(rng.choice(table_game.game.legal))
-    assert tab.state.keys() - displayed(table_game).keys() == {"revision", "preferences", "choices", "notices"}
+    added = {"revision", "agents", "preferences", "next_game", "choices", "notices"}
+    assert tab.state.keys() - displayed(table_game).keys() == added
     assert tab.client.get(f"/review/{tab.state['game']}").status_code == 400
     assert tab.client.get("/api/watch").json["hands"][0] != tab.state["hands"][0]
 
@@ -112,9 +94,10 @@ def test_stale_doubled_and_illegal_requests_do_no_harm(tab, tmp_path):
     missing = next(card for card in range(52) if card not in hand)
     for cards in ([], hand[:2], hand[:4], hand[:1] * 3, [*hand[:2], missing], [*hand[:2], 99], [[], {}, None], "QS"):
         assert tab.send("play", cards=cards).status_code == 400
-    for action in ("advance", "next_hand", "undo", "replay_hand", "copy"):
+    for action in ("advance", "next_hand", "undo", "replay_hand", "resume", "copy"):
         assert tab.send(action).status_code == 400
-    for preferences in ({"agents": ["os:abort"] * 4}, {"target": 7}, {"rules": "standard:players=3"}, {"x": 1}, []):
+    odd = [{"agents": ["os:abort"] * 4}, {"agents": ["duck"] * 6}, {"agents": "duck"}, {"target": "7"}, {"target": 0}]
+    for preferences in (*odd, {"players": 6}, {"rules": "standard:x"}, {"rules": {}}, {"speed": []}, {"x": 1}, []):
         assert tab.send("new_game", preferences=preferences).status_code == 400
     for body in ("{", "[]", "[" * 5000, " " * 100_000):
         assert tab.client.post("/api/play/undo", data=body, content_type="application/json").status_code in (400, 413)
@@ -155,8 +138,8 @@ def test_a_damaged_save_is_set_aside_and_a_newer_one_left_alone(tab, tmp_path):
     (tmp_path / "table.json").write_text(saved[:200])
     assert "could not be read" in Tab(tmp_path).state["notices"][0]
     assert next(tmp_path.glob("table-unreadable-*")).read_text() == saved[:200]
-    (tmp_path / "table.json").write_text(saved.replace('"version": 1', '"version": 2', 1))
-    with pytest.raises(HeartsError, match="version 2"):
+    (tmp_path / "table.json").write_text(saved.replace('"version": 2', '"version": 3', 1))
+    with pytest.raises(HeartsError, match="version 3"):
         Tab(tmp_path)
 
 
@@ -173,6 +156,7 @@ def test_a_checkpoint_from_the_command_line_takes_the_seats_until_it_is_left_out
 
 def test_watching_shows_all_hands_and_leaves_the_persons_game(tab, tmp_path):
     watcher = Tab(tmp_path, "watch")
+    watcher.send("preferences", preferences=QUICK)
     assert [len(hand) for hand in watcher.state["hands"]] == [13] * 4
     watcher.move()
     assert [len(hand) for hand in watcher.state["hands"]] == [10, 13, 13, 13]
@@ -186,14 +170,6 @@ def test_the_server_listens_on_loopback_and_refuses_a_busy_port_or_folder(tmp_pa
     with socket.create_server(("127.0.0.1", 0)) as busy:
         assert "Cannot listen" in hearts("play", "--data", tmp_path, "--port", busy.getsockname()[1]).stderr
     assert "Did you mean" in hearts("play", "exprt", "--data", tmp_path, "--port", 0).stderr
-
-
-def test_choosing_agents_to_watch_leaves_the_persons_opponents(tab, tmp_path):
-    watching = Tab(tmp_path, "watch")
-    watching.send("preferences", preferences={"agents": ["duck", "expert", "duck", "expert"], "speed": "fast"})
-    own = Tab(tmp_path).state["preferences"]
-    assert (own["agents"], own["speed"]) == (QUICK["agents"], "fast")
-    assert Tab(tmp_path, "watch").state["preferences"]["agents"] == ["duck", "expert", "duck", "expert"]
 
 
 @pytest.mark.slow
@@ -220,8 +196,8 @@ def test_a_dismissed_notice_stays_away(tmp_path):
 
 def test_the_hint_and_the_advice_page_give_one_answer(tab):
     hand, hint = tab.state["hands"][0], tab.client.get("/api/hint").json
-    advice = tab.client.post("/api/advise", json={"hand": hand, "agent": "heuristic"}).json
+    advice = tab.client.post("/api/advise", json={"dealt": hand, "agent": "heuristic"}).json
     assert advice["options"][0]["cards"] == hint["cards"]
-    for request, cause in [({"hand": hand[:5]}, "5 cards"), ({"hand": hand, "agent": "user_agents:Lowest"}, "agent")]:
+    for request, cause in [({"dealt": hand[:5]}, "8 to go"), ({"dealt": hand, "agent": "user_agents:Lowest"}, "agent")]:
         refused = tab.client.post("/api/advise", json=request)
         assert (refused.status_code, cause in refused.json["error"]) == (400, True)

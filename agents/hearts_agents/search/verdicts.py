@@ -59,13 +59,13 @@ def verdict(advice: Advice, played: Choice, rules: Rules) -> str:
     if option is best or option.cost == 0:
         judged = "The best choice." if option is best else f"As good as {card_names(best.cards)}."
     else:
-        few = "these are too few deals to tell" if math.isinf(option.cost_ci[1]) else "the gap is too small to tell"
-        judged = f"No mistake: {card_names(best.cards)} rates a little higher, but {few}."
+        few = "these are too few deals to tell" if math.isinf(option.cost_ci[1]) else "not clearly so"
+        judged = f"No clear mistake: {card_names(best.cards)} rates higher, but {few}."
     return judged + _about_moons(advice, option, rules)
 
 
 def moon_reward(rules: Rules) -> str:
-    return "scores 0 and gives every other seat 26" if rules.moon == "add" else "scores -26"
+    return "scores 0 and gives everyone else 26" if rules.moon == "add" else "scores -26"
 
 
 def _defends(advice: Advice, option: Option) -> bool:

@@ -1,4 +1,4 @@
-"""The pages: the card table (`play`) and the `review`, over shared cards and styles."""
+"""The pages: the card table (`play`), `advice` at a real table and the `review`, over shared cards and styles."""
 
 from pathlib import Path
 

@@ -10,8 +10,17 @@ const AS_TEXT = "\ufe0e"; // phones would draw a bare suit as an emoji
 
 const suitOf = (card) => Math.floor(card / 13);
 const cardName = (card) => RANKS[card % 13] + SUITS[suitOf(card)] + AS_TEXT;
-const sortedHand = (cards) => [...cards].sort((a, b) => SUIT_ORDER[suitOf(a)] - SUIT_ORDER[suitOf(b)] || a - b);
+const inHandOrder = (a, b) => SUIT_ORDER[suitOf(a)] - SUIT_ORDER[suitOf(b)] || a - b;
+const sortedHand = (cards) => [...cards].sort(inHandOrder);
 const byId = (id) => document.getElementById(id);
+const plural = (count, noun) => `${count} ${noun}${Math.abs(count) === 1 ? "" : "s"}`;
+
+// Whether `node` was last drawn from other contents than these.
+function changed(node, contents) {
+  const before = node.drawnFrom;
+  node.drawnFrom = JSON.stringify(contents);
+  return node.drawnFrom !== before;
+}
 
 function element(tag, className = "", ...children) {
   const node = document.createElement(tag);

@@ -33,11 +33,11 @@ function drawOptions(table, options, passing) {
 
 function explanationOfOptions(agent, samples, gameAtStake) {
   return (
-    `${agent} played each choice out in the same ${samples} deals of the cards that the seat could not see. ` +
-    "Value is how many points the seat ends ahead of the average seat, with its 95% interval; higher is better. " +
+    `${agent} played each choice out in the same ${samples} deals of the cards that the player could not see. ` +
+    "Value is how many points the player ends ahead of the average player, with its 95% interval; higher is better. " +
     (gameAtStake ? "This hand can end the game, so winning it counts as 40 points. " : "") +
-    "A choice is worse only if it falls clearly behind the best in those same deals; otherwise it is close. " +
-    "Points is the seat's own score when nobody shoots the moon. First thought is how likely the agent is to pick " +
+    "A choice is worse only if it, and every costlier one, falls clearly behind the best in those same deals; otherwise it is close. " +
+    "Points is the player's own score when nobody shoots the moon. First thought is how likely the agent is to pick " +
     "the card without playing it out."
   );
 }

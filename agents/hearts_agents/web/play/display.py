@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from hearts_agents.web.play.table_game import PERSON, TableGame
+from hearts_agents.web.play.preferences import described
+from hearts_agents.web.play.table_game import PERSON, TableGame, seat_names
 from hearts_env.illegal import why_illegal
 
 
@@ -13,7 +14,9 @@ def displayed(table_game: TableGame) -> dict[str, Any]:
     legal = view.legal if table_game.persons_turn else ()
     return {
         "game": table_game.name,
-        "rules": game.rules.describe().partition(":")[0],
+        "rules": described(game.rules),
+        "names": seat_names(players, table_game.watching),
+        "begun": table_game.begun,
         "target": game.rules.target_score,
         "hand_number": game.hand_number + 1,
         "dealer": game.dealer,

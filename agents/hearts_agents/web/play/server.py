@@ -15,12 +15,11 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from hearts_agents.web import SHARED_ASSETS
-from hearts_agents.web.play.advice import advice_for
+from hearts_agents.web import SHARED_ASSETS, advice
+from hearts_agents.web.play.history import history
 from hearts_agents.web.play.reviews import Reviews
 from hearts_agents.web.play.room import Room, StaleError
 from hearts_agents.web.play.storage import Storage
-from hearts_agents.web.play.table_game import PERSON
 from hearts_env.errors import HeartsError
 from hearts_env.records.json_form import parse_json
 
@@ -95,22 +94,36 @@ def table_app(room: Room) -> flask.Flask:
         return {}
 
     @app.get("/advise")
-    def advice_page() -> ResponseReturnValue:
-        return app.send_static_file("advise.html")
+    @app.get("/advise/<name>")
+    def advice_page(name: str = "advise.html") -> ResponseReturnValue:
+        return flask.send_from_directory(SHARED_ASSETS / "advice" / "static", name)
+
+    @app.get("/api/choices")
+    def choices() -> ResponseReturnValue:
+        return advice.choices(room.roster)
+
+    @app.post("/api/follow")
+    def follow() -> ResponseReturnValue:
+        return advice.followed(_request())
 
     @app.post("/api/advise")
     def advise() -> ResponseReturnValue:
-        return advice_for(_request(), room.choices)
+        return advice.advised(_request(), room.roster)
 
     @app.get("/api/hint")
     def hint() -> ResponseReturnValue:
         return room.hint()
 
     @app.get("/api/history")
-    def history() -> ResponseReturnValue:
-        return room.storage.history()
+    def games() -> ResponseReturnValue:
+        return history(room.storage)
 
-    reviews = Reviews(room.storage)
+    @app.post("/api/discard")
+    def discard() -> ResponseReturnValue:
+        room.storage.discard(_request().get("game"))
+        return history(room.storage)
+
+    reviews = Reviews(room)
 
     @app.get("/reviewing/<name>")
     def reviewing(name: str) -> ResponseReturnValue:
@@ -118,16 +131,16 @@ def table_app(room: Room) -> flask.Flask:
 
     @app.get("/api/review/<name>")
     def review_progress(name: str) -> ResponseReturnValue:
-        started = reviews.of(name, agent := room.preferences.agents[PERSON])
+        started = reviews.of(name)
         return {
             "progress": started.progress,
             "done": started.page.done() and bool(started.page.result()),
-            "agent": agent,
+            "agent": started.agent,
         }
 
     @app.get("/review/<name>")
     def review(name: str) -> ResponseReturnValue:
-        page = reviews.of(name, room.preferences.agents[PERSON]).page.result()
+        page = reviews.of(name).page.result()
         return page, {"Content-Security-Policy": _REVIEW_POLICY}
 
     return app
@@ -143,7 +156,9 @@ def _listener(port: int | None) -> socket.socket:
 
 
 @contextlib.contextmanager
-def table_server(agents: Sequence[str], port: int | None, data: Path | None) -> Iterator[BaseWSGIServer]:
+def table_server(
+    agents: Sequence[str], port: int | None, data: Path | None, rules: str | None = None
+) -> Iterator[BaseWSGIServer]:
     """A server that is listening, for `serve_forever`. `agents` join the choice of opponents."""
     folder = data or platformdirs.user_data_path("hearts-env", appauthor=False)
     storage = Storage(folder)
@@ -153,6 +168,6 @@ def table_server(agents: Sequence[str], port: int | None, data: Path | None) -> 
     except filelock.Timeout:
         raise HeartsError(f"A table is already open on {folder}. Use that one, or choose another --data.") from None
     with lock, _listener(port) as listener:
-        app = table_app(Room(storage, agents))
+        app = table_app(Room(storage, agents, rules))
         with make_server(LOOPBACK, listener.getsockname()[1], app, threaded=True, fd=listener.fileno()) as server:
             yield server

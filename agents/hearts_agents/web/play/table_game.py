@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from hearts_agents.agent import Agent, checked_choice
+from hearts_agents.web.seats import COMPASS
 from hearts_env.cards import card_name, card_number
 from hearts_env.errors import HeartsError
 from hearts_env.game import Game
@@ -16,7 +17,10 @@ from hearts_env.rules import PASS_SIZE, Rules
 
 PERSON = 0
 PERSONS_NAME = "you"
-SEAT_NAMES = "You", "West", "North", "East"
+
+
+def seat_names(players: int, watching: bool) -> tuple[str, ...]:
+    return COMPASS[players] if watching else ("You", *COMPASS[players][1:])
 
 
 class TableGame:
@@ -39,6 +43,10 @@ class TableGame:
         copied.game, copied.earlier_hands = self.game.clone(), self.earlier_hands.copy()
         return copied
 
+    def with_rules_if_unbegun(self, rules: Rules) -> "TableGame":
+        """The seed stays, so another target or preset keeps the deal."""
+        return self if self.begun or rules == self.game.rules else TableGame(rules, self.watching, self.seed)
+
     def record(self, agents: Sequence[str]) -> Record:
         """A seat is named after those who played it; `agents` name the seats that have not moved yet."""
         players = [", then ".join(names) or agent for names, agent in zip(self.played_by, agents, strict=True)]
@@ -48,6 +56,10 @@ class TableGame:
     @property
     def persons_turn(self) -> bool:
         return not self.watching and not self.game.hand_over and self.game.turn == PERSON
+
+    @property
+    def begun(self) -> bool:
+        return bool(self.earlier_hands) or self.can_undo or self.game.over
 
     @property
     def can_undo(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from hearts_agents.loading import AgentLike
 from hearts_agents.search.advice import Adviser, Choice
 from hearts_agents.search.verdicts import difference, moon_reward, option_of, verdict
+from hearts_agents.web.seats import distinct_names
 from hearts_env.game import Game
 from hearts_env.records import Record
 from hearts_env.rendering.text import shown_trick
@@ -18,10 +19,14 @@ def analyse(
     samples: int | None,
     names: Sequence[str] | None = None,
     on_progress: Callable[[float], None] | None = None,
+    only: int | None = None,
 ) -> dict[str, Any]:
-    """The review page's data. The reviewer judges each decision from that seat's view alone, and a pass is one."""
+    """The review page's data. The reviewer judges each decision from that seat's view alone, and a pass is one.
+
+    `only` is the one seat to judge.
+    """
     adviser, total, done = Adviser(agent, samples), sum(len(hand.moves) for hand in record.hands), 0
-    names = list(names or (f"{name} (seat {seat})" for seat, name in enumerate(record.players)))
+    names = list(names or distinct_names(record.players))
     hands: list[dict[str, Any]] = [{"direction": hand.pass_direction, "steps": []} for hand in record.hands]
     for game, card in record.steps():
         steps, view = hands[game.hand_number]["steps"], game.view()
@@ -30,9 +35,11 @@ def analyse(
             continue
         played = record.hands[game.hand_number].passes[view.seat] if view.passing else (card,)
         if not view.passing or (not view.passed and len(played) == PASS_SIZE):
-            steps.append(_position(game) | {"decision": _decision(game, played, adviser)})
+            decision = _decision(game, played, adviser if only in (None, view.seat) else None)
+            steps.append(_position(game) | {"decision": decision, "moves_before": done})
+        done += 1
         if on_progress:
-            on_progress((done := done + 1) / total)
+            on_progress(done / total)
     return {
         "agent": adviser.version,
         "samples": adviser.samples,
@@ -40,6 +47,7 @@ def analyse(
         "warning": adviser.warning(record.rules),
         "players": record.players,
         "names": names,
+        "only": only,
         "hands": hands,
     }
 
@@ -70,12 +78,12 @@ def _ending(game: Game, names: Sequence[str]) -> str:
     )
 
 
-def _decision(game: Game, played: Choice, adviser: Adviser) -> dict[str, Any]:
+def _decision(game: Game, played: Choice, adviser: Adviser | None) -> dict[str, Any]:
     view = game.view()
     decision = {"seat": view.seat, "passing": view.passing, "legal": view.legal, "cards": sorted(played)}
     decision |= {"played": played[0], "best": played[0], "cost": None}
-    if len(view.legal) == 1:
-        return decision | {"verdict": "There was no choice.", "options": [], "mistake": None}
+    if adviser is None or len(view.legal) == 1:
+        return decision | {"verdict": "There was no choice." if adviser else "", "options": [], "mistake": None}
     advice = adviser.advise(view, played if view.passing else ())
     option = option_of(advice, played)
     wrong, right = difference(option, advice.best)

@@ -30,6 +30,12 @@ function seatElement(step, seat) {
   );
 }
 
+function headline({ decision, hand, trick, trick_is_over, trick_number }) {
+  if (!decision) return `End of hand ${hand + 1}`;
+  const deed = decision.passing ? "passed" : trick.length && !trick_is_over ? "played" : "led";
+  return `${decision.passing ? "The pass" : `Trick ${trick_number}`}: ${review.names[decision.seat]} ${deed} ${names(decision.cards)}`;
+}
+
 function show(index) {
   shown = Math.max(0, Math.min(steps.length - 1, index));
   const step = steps[shown];
@@ -37,13 +43,12 @@ function show(index) {
   byId("hand").value = step.hand;
   Object.assign(byId("move"), { max: review.hands[step.hand].steps.length - 1, value: step.move });
   byId("table").replaceChildren(...review.names.map((_, seat) => seatElement(step, seat)));
-  byId("headline").textContent = decision
-    ? `Move ${step.move + 1}, ${moment(step)}: ${review.names[decision.seat]}, ${names(decision.cards)}`
-    : `End of hand ${step.hand + 1}`;
+  byId("headline").textContent = headline(step);
+  byId("move").setAttribute("aria-valuetext", headline(step));
   byId("verdict").textContent = decision?.verdict ?? step.ending;
   byId("verdict").classList.toggle("mistake", Boolean(decision?.mistake));
   drawOptions(byId("options"), decision?.options ?? [], decision?.passing);
-  byId("explanation").textContent = explanationOfOptions(review.agent, review.samples, decision?.game_at_stake);
+  byId("explanation").textContent = decision?.options.length ? explanationOfOptions(review.agent, review.samples, decision.game_at_stake) : "";
 }
 
 function chosenMistakes() {
@@ -73,8 +78,9 @@ function listMistakes() {
 const startOfHand = () => steps.findIndex((step) => step.hand === Number(byId("hand").value));
 
 byId("hand").append(...review.hands.map(({ direction }, hand) => new Option(`Hand ${hand + 1} (${direction})`, hand)));
-byId("whose").append(new Option("all seats", -1), ...review.names.map((name, seat) => new Option(name, seat)));
+byId("whose").append(new Option("everyone", -1), ...review.names.map((name, seat) => new Option(name, seat)));
 byId("whose").value = review.seat ?? -1;
+byId("whose").hidden = review.only !== null;
 byId("hand").onchange = () => show(startOfHand());
 byId("move").oninput = () => show(startOfHand() + Number(byId("move").value));
 byId("whose").onchange = listMistakes;
@@ -86,5 +92,6 @@ addEventListener("keydown", (event) => {
   event.preventDefault(); // a select or the slider that has the focus would move by itself
   show(shown + change);
 });
-show(review.seat === null ? 0 : steps.indexOf(chosenMistakes()[0]));
+if (review.move !== null) show(steps.findLastIndex((step) => step.moves_before <= review.move));
+else show(review.seat === null ? 0 : steps.indexOf(chosenMistakes()[0]));
 listMistakes();

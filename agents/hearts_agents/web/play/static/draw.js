@@ -1,74 +1,97 @@
-// Draws the table from the server's state. Nothing here decides anything.
+// Draws the table from the server's state and from what the person is doing. Nothing here decides anything.
+// A part is rebuilt only when its contents change: a new button would lose a click that has begun.
 "use strict";
 
 const WATCHING = new URLSearchParams(location.search).has("watch");
-const SEAT_NAMES = [WATCHING ? "South" : "You", "West", "North", "East"];
-const PASS_TARGETS = { left: 1, across: 2, right: 3 };
+const PLACES_AT_TABLE = {
+  3: ["south", "west", "east"],
+  4: ["south", "west", "north", "east"],
+  5: ["south", "west", "northwest", "northeast", "east"],
+};
+const PASS_STEPS = { left: 1, across: 2, right: -1 };
 const PASS_SIZE = 3;
 
 const isYou = (seat) => seat === 0 && !WATCHING;
-const plural = (count, noun) => `${count} ${noun}${Math.abs(count) === 1 ? "" : "s"}`;
+const placeOf = (state, seat) => PLACES_AT_TABLE[state.names.length][seat];
 const handCards = () => [...document.querySelectorAll("#seat-0 button.card")];
+const rulesInBrief = (rules) => (rules.includes(":") ? `${rules.split(":")[0]} with house rules` : rules);
 
 function say(text, warning = false) {
-  byId("message").textContent = text;
+  if (byId("message").textContent !== text) byId("message").textContent = text;
   byId("message").classList.toggle("warning", warning);
 }
 
+function drawSeats(state) {
+  if (!changed(byId("felt"), state.names)) return;
+  document.body.dataset.players = state.names.length;
+  for (const old of document.querySelectorAll(".seat")) old.remove();
+  for (const seat of state.names.keys()) {
+    const place = placeOf(state, seat);
+    const parts = [element("div", "plate"), element("div", "fan")];
+    const section = Object.assign(element("section", `seat ${place}`, ...(seat ? parts : parts.reverse())), { id: `seat-${seat}` });
+    section.setAttribute("aria-label", isYou(seat) ? "Your hand" : state.names[seat]);
+    byId(place.startsWith("north") ? "far-side" : "felt").append(section);
+  }
+}
+
 function drawPlate(state, seat) {
-  const agent = !isYou(seat) && element("span", "agent", ` ${state.preferences.agents[seat]}`);
+  const agent = !isYou(seat) && element("span", "agent", ` ${state.agents[seat]}`);
   const points = state.hand_over ? 0 : state.points[seat];
-  const taken = points !== 0 && element("span", "taken", ` ${points > 0 ? "+" : ""}${points} this hand`);
+  const taken = points !== 0 && element("span", "taken", ` ${points > 0 ? "+" : ""}${points}`, element("i", "", " this hand"));
   const dealer = state.dealer === seat && Object.assign(element("b", "dealer", "D"), { title: "Dealer" });
-  const plate = document.querySelector(`#seat-${seat} .plate`);
-  plate.replaceChildren(
-    element("div", "", element("b", "", SEAT_NAMES[seat]), agent),
+  document.querySelector(`#seat-${seat} .plate`).replaceChildren(
+    element("div", "", element("b", "", state.names[seat]), agent),
     element("div", "", element("span", "", `Score ${state.scores[seat]}`), taken),
     ...(dealer ? [dealer] : []),
   );
   byId(`seat-${seat}`).classList.toggle("on-turn", state.turn === seat);
 }
 
-function ownCard(state, card, chosen) {
-  const node = cardElement(card, "button");
-  const reason = state.reasons[card];
+function markOwnCard(node, state, { picked, hinted }) {
+  const card = Number(node.dataset.card);
   node.classList.toggle("playable", state.legal.includes(card));
-  node.classList.toggle("illegal", Boolean(reason));
-  node.classList.toggle("chosen", chosen.has(card));
+  node.classList.toggle("illegal", card in state.reasons);
+  node.classList.toggle("chosen", picked.has(card));
+  node.classList.toggle("hinted", hinted.includes(card));
   // Received cards stay marked until the first trick is over.
-  node.classList.toggle("received", state.received.includes(card) && state.plays_made < SEAT_NAMES.length);
+  node.classList.toggle("received", state.received.includes(card) && state.plays_made < state.names.length);
   node.setAttribute("aria-disabled", !state.legal.includes(card));
-  if (state.passing) node.setAttribute("aria-pressed", chosen.has(card));
-  if (reason) node.title = reason;
-  return node;
+  if (state.passing) node.setAttribute("aria-pressed", picked.has(card));
+  else node.removeAttribute("aria-pressed");
+  node.title = state.reasons[card] ?? "";
 }
 
-function drawHand(state, seat, chosen) {
+function drawHand(state, seat, doing) {
   const hand = state.hands[seat];
-  const cards = hand
-    ? sortedHand(hand).map((card) => (isYou(seat) ? ownCard(state, card, chosen) : cardElement(card)))
-    : Array.from({ length: state.hand_sizes[seat] }, () => element("span", "card back"));
   const fan = document.querySelector(`#seat-${seat} .fan`);
-  const focused = handCards().indexOf(document.activeElement);
-  fan.replaceChildren(...cards.map((card) => element("span", "slot", card)));
-  if (isYou(seat) && focused >= 0) cards[Math.min(focused, cards.length - 1)]?.focus();
+  if (changed(fan, [hand, state.hand_sizes[seat]])) {
+    const cards = hand
+      ? sortedHand(hand).map((card) => cardElement(card, isYou(seat) ? "button" : "span"))
+      : Array.from({ length: state.hand_sizes[seat] }, () => element("span", "card back"));
+    const focused = handCards().indexOf(document.activeElement);
+    fan.replaceChildren(...cards.map((card) => element("span", "slot", card)));
+    if (isYou(seat) && focused >= 0) cards[Math.min(focused, cards.length - 1)]?.focus();
+  }
+  if (isYou(seat)) for (const node of handCards()) markOwnCard(node, state, doing);
 }
 
-function drawTrick(plays, { arriving = false, winner = null } = {}) {
+// `gathering` is "lying" while a finished trick is still shown, and then "leaving".
+function drawTrick(state, { gathering, arriving, paused }) {
+  const { plays, winner } = gathering ? state.last_trick : { plays: state.trick, winner: null };
+  byId("trick").className = gathering === "leaving" && !paused ? `trick leaving from-${placeOf(state, winner)}` : "trick";
+  if (!changed(byId("trick"), [state.game, plays])) return;
   const cards = plays.map(([seat, card], index) => {
     const node = cardElement(card);
-    node.classList.add(`from-${seat}`);
+    node.classList.add(`from-${placeOf(state, seat)}`);
     node.classList.toggle("arriving", arriving && index === plays.length - 1);
     node.classList.toggle("winning", seat === winner);
     return node;
   });
-  byId("trick").className = "trick";
   byId("trick").replaceChildren(...cards);
 }
 
 function drawNotices(notices, dismiss) {
-  const shown = [...byId("notices").children].map((item) => item.firstChild.textContent);
-  if (String(shown) === String(notices)) return; // a new button would lose a click that has begun
+  if (!changed(byId("notices"), notices)) return;
   const items = notices.map((text) => {
     const button = Object.assign(element("button", "", "Dismiss"), { onclick: () => dismiss(text) });
     return element("li", "", element("span", "", text), button);
@@ -77,39 +100,41 @@ function drawNotices(notices, dismiss) {
   byId("notices").hidden = !items.length;
 }
 
-function drawHint({ cards, text }) {
-  for (const node of handCards()) node.classList.toggle("hinted", cards.includes(Number(node.dataset.card)));
-  say(text);
+function promptFor(state, { gathering, paused }) {
+  const winner = state.last_trick?.winner;
+  const taken = gathering && `${state.names[winner]} ${isYou(winner) ? "take" : "takes"} the trick.`;
+  if (paused && !state.game_over) return taken ? `Paused. ${taken}` : "Paused.";
+  if (taken) return taken;
+  if (state.hand_over) return `The ${state.game_over ? "game" : "hand"} is over.`;
+  if (!state.your_turn) return `${state.names[state.turn]} is ${state.passing ? "passing" : "playing"}…`;
+  if (state.passing) return `Choose three cards for ${state.names.at(PASS_STEPS[state.pass_direction])}.`;
+  const news = state.received.length ? `You received ${state.received.map(cardName).join(" ")}. ` : "No passing this hand. ";
+  return (state.plays_made < state.names.length ? news : "") + (state.trick.length ? "Your turn." : "Your lead.");
 }
 
-function promptFor(state, chosen, paused) {
-  if (state.game_over) return { text: "The game is over.", button: "New game" };
-  if (state.hand_over && WATCHING) return paused ? { text: "Paused.", button: "Resume" } : { text: "The hand is over.", button: "Pause" };
-  if (state.hand_over) return { text: "The hand is over.", button: "Next hand" };
-  const doing = `${SEAT_NAMES[state.turn]} is ${state.passing ? "passing" : "playing"}…`;
-  if (WATCHING) return paused ? { text: "Paused.", button: "Resume" } : { text: doing, button: "Pause" };
-  if (!state.your_turn) return { text: doing };
-  if (state.passing) {
-    const target = SEAT_NAMES[PASS_TARGETS[state.pass_direction]];
-    return { text: `Choose three cards for ${target}.`, button: `Pass ${state.pass_direction}`, disabled: chosen.size !== PASS_SIZE };
-  }
-  let news = "";
-  if (state.plays_made < SEAT_NAMES.length) {
-    news = state.received.length ? `You received ${state.received.map(cardName).join(" ")}. ` : "No passing this hand. ";
-  }
-  return { text: news + (state.trick.length ? "Your turn." : "Your lead.") };
+function nextStep(state, paused) {
+  if (state.game_over) return "New game";
+  if (WATCHING) return paused ? "Resume" : "Pause";
+  if (state.hand_over) return "Next hand";
+  return state.your_turn && state.passing ? `Pass ${state.pass_direction}` : "";
 }
 
-function drawTable(state, chosen, paused) {
-  byId("summary").textContent = `hand ${state.hand_number} · ${state.rules} · to ${state.target}`;
-  for (const seat of SEAT_NAMES.keys()) {
+function drawTable(state, doing) {
+  byId("summary").textContent = `hand ${state.hand_number} · ${rulesInBrief(state.rules)} · to ${state.target}`;
+  byId("summary").title = state.rules;
+  drawSeats(state);
+  for (const seat of state.names.keys()) {
     drawPlate(state, seat);
-    drawHand(state, seat, chosen);
+    drawHand(state, seat, doing);
   }
-  const { text, button, disabled } = promptFor(state, chosen, paused);
-  say(text);
-  Object.assign(byId("proceed"), { hidden: !button, textContent: button ?? "", disabled: Boolean(disabled) });
+  drawTrick(state, doing);
+  say(doing.remark?.text ?? promptFor(state, doing), Boolean(doing.remark?.warning));
+  const step = nextStep(state, doing.paused);
+  if (changed(byId("proceed"), step)) Object.assign(byId("proceed"), { hidden: !step, textContent: step });
+  byId("proceed").disabled = state.your_turn && state.passing && doing.picked.size !== PASS_SIZE;
   byId("undo").disabled = byId("replay-hand").disabled = !state.can_undo;
   byId("hint").disabled = !state.your_turn;
   byId("open-last-trick").disabled = !state.last_trick;
+  byId("scores-pause").hidden = !WATCHING || !state.hand_over || state.game_over;
+  if (changed(byId("scores-pause"), doing.paused)) byId("scores-pause").textContent = doing.paused ? "Resume" : "Pause";
 }

@@ -1,0 +1,18 @@
+"""What the pages call the seats."""
+
+from collections.abc import Sequence
+
+# Clockwise from seat 0, by the number of players.
+COMPASS = {
+    3: ("South", "West", "East"),
+    4: ("South", "West", "North", "East"),
+    5: ("South", "West", "Northwest", "Northeast", "East"),
+}
+
+
+def distinct_names(players: Sequence[str]) -> list[str]:
+    """The players' own names. One that several seats share is told apart by the compass, as in "West (duck)"."""
+    return [
+        name if name.strip() and players.count(name) == 1 else f"{place} ({name})".removesuffix(" ()")
+        for place, name in zip(COMPASS[len(players)], players, strict=True)
+    ]
