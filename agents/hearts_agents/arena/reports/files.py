@@ -1,6 +1,5 @@
 """An evaluation as CSV, and as one self-contained HTML page."""
 
-import base64
 import csv
 import io
 from typing import Any
@@ -43,12 +42,10 @@ def as_csv(evaluation: EvaluationFigures) -> str:
 def as_html(evaluation: EvaluationFigures) -> str:
     import jinja2
 
-    from hearts_agents.arena.reports.plots import evaluation_figures, png_of  # matplotlib is slow to import
+    from hearts_agents.arena.reports.plots import evaluation_figures, picture_of  # matplotlib is slow to import
 
     templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
-    plots = {
-        title: base64.b64encode(png_of(figure)).decode() for title, figure in evaluation_figures(evaluation).items()
-    }
+    plots = {title: picture_of(figure) for title, figure in evaluation_figures(evaluation).items()}
     return templates.get_template("report.html").render(
         evaluation=evaluation, sections=evaluation_sections(evaluation), plots=plots, findings=findings(evaluation)
     )

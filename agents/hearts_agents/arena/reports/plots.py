@@ -1,9 +1,11 @@
 """Plots of results."""
 
+import base64
 import io
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,6 +15,15 @@ from hearts_agents.arena.results import EvaluationFigures, LadderFigures
 from hearts_agents.arena.statistics import Interval
 from hearts_env.files import write_atomically
 
+_PHONE_INCHES = 3.5  # across a 360-pixel screen, text of 10 points is then 14 pixels high
+
+
+class Picture(NamedTuple):
+    """A plot for a page, as two PNGs in base64."""
+
+    wide: str
+    narrow: str
+
 
 def label(name: str) -> str:
     """A user's text as matplotlib shows it literally: $ would start a formula, and a leading _ hide a legend."""
@@ -20,15 +31,48 @@ def label(name: str) -> str:
     return " " + text if text.startswith("_") else text
 
 
-def png_of(figure: Figure, kind: str = "Hearts plot") -> bytes:
+def png_of(figure: Figure, kind: str = "Hearts plot", dpi: int = 110) -> bytes:
     png = io.BytesIO()
-    figure.savefig(png, format="png", dpi=110, metadata={"Title": kind})
+    figure.savefig(png, format="png", dpi=dpi, metadata={"Title": kind})
     return png.getvalue()
 
 
 def save_figure(figure: Figure, path: Path, kind: str = "Hearts plot") -> None:
     """`kind` goes into the file, where a later command can recognise it."""
     write_atomically(path, png_of(figure, kind))
+
+
+def picture_of(figure: Figure) -> Picture:
+    """It leaves `figure` laid out for a phone."""
+    wide = png_of(figure)
+    _lay_out_for_a_phone(figure)
+    return Picture(*(base64.b64encode(png).decode() for png in (wide, png_of(figure, dpi=200))))
+
+
+def _lay_out_for_a_phone(figure: Figure) -> None:
+    """Shrinking the whole picture would shrink its text, so long text is wrapped and the legend goes below."""
+    lines, legend = 0, {}
+    for axes in figure.axes:
+        title = textwrap.wrap(axes.get_title(), 30)
+        if len(figure.axes) == 1 and title:  # over the whole width, which the axes do not have
+            figure.suptitle("\n".join(title), fontsize="large")
+        axes.set_title("" if len(figure.axes) == 1 else "\n".join(title))
+        lines += len(title[1:])
+        names = [tick.get_text() for tick in axes.get_yticklabels()]
+        if max(map(len, names), default=0) > 12:
+            wrapped = [textwrap.wrap(name, 12) for name in names]
+            axes.set_yticks(axes.get_yticks(), ["\n".join(name) for name in wrapped], fontsize="small")
+            lines += (max(map(len, wrapped)) - 1) * len(wrapped) * 2 // 3
+        if figure.legends or axes.get_legend():
+            legend |= dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
+        axes.legend_ = None
+    figure.legends.clear()
+    if legend:
+        columns = max(1, 32 // (5 + max(map(len, legend))))
+        labels = [textwrap.fill(name, 32) for name in legend]
+        figure.legend(legend.values(), labels, loc="outside lower center", ncols=columns)
+        lines += -(-len(legend) // columns)
+    figure.set_size_inches(_PHONE_INCHES, figure.get_figheight() + 0.22 * lines)
 
 
 def _errors(intervals: Sequence[Interval]) -> list[float]:
@@ -68,9 +112,9 @@ def evaluation_figures(evaluation: EvaluationFigures) -> dict[str, Figure]:
             label=name,
         )
     axes.set(ylabel="opponent")
-    figures[title].legend(loc="outside lower center", ncols=2)
     if paired:
-        title = f"Margin of {agent} less that of {series[1][0]}"
+        figures[title].legend(loc="outside lower center", ncols=2)
+        title = "The first agent's margin less the second's"
         figures[title], axes = _rows(title, names)
         axes.barh(
             rows,
@@ -95,7 +139,7 @@ def evaluation_figures(evaluation: EvaluationFigures) -> dict[str, Figure]:
     figures[title].legend(loc="outside right upper")
 
     if results[0].games:
-        title = f"Finishing places of {agent} in whole games"
+        title = "The agent's finishing places in whole games"
         figures[title], axes = _rows(title, names)
         shares = np.array([r.games.rank_distribution for r in results if r.games])
         for place, share in enumerate(shares.T):

@@ -56,12 +56,10 @@ def findings(evaluation: EvaluationFigures) -> list[str]:
 
 def _lineup_in_words(evaluation: EvaluationFigures) -> str:
     if evaluation.lineup == "all":
-        seats = f"In the lineup all, {evaluation.agent} holds every possible share of the seats in turn"
+        seats = "In the lineup all, the agent holds every possible share of the seats in turn"
     else:
         ours, theirs = evaluation.lineup.split("v")
-        seats = (
-            f"In the lineup {evaluation.lineup}, {evaluation.agent} holds {ours} of the seats and the opponent {theirs}"
-        )
+        seats = f"In the lineup {evaluation.lineup}, the agent holds {ours} of the seats and the opponent {theirs}"
     deal = "A deal is a whole game's sequence of deals. It is" if evaluation.episode == "game" else "Each deal is"
     return f"{seats}; every seat plays for itself. {deal} replayed in every such seating, so both get the same cards."
 
@@ -74,16 +72,15 @@ def versions_note(names: list[tuple[str, str]]) -> str:
 
 def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
     """The margins first, then the details."""
-    results, agent = evaluation.results, evaluation.agent
-    rival = results[0].opponent if len(results) == 1 else "the opponent"
+    results, played = evaluation.results, evaluation.agent_version or evaluation.agent
     other = next((r.comparison.agent for r in results if r.comparison), "")
     directions = list(dict.fromkeys(name for result in results for name in result.by_pass_direction))
-    versions = [(agent, evaluation.agent_version), *((r.opponent, r.opponent_version) for r in results)]
+    versions = [(r.opponent, r.opponent_version) for r in results]
     versions += [(c.agent, c.agent_version) for r in results if (c := r.comparison)]
     sections = [
         Section(
-            f"{agent}: {evaluation.lineup}, {evaluation.rules} rules, seed {evaluation.seed}",
-            ["opponent", "deals", "margin", f"points of {agent}", f"points of {rival}"],
+            f"{played}: {evaluation.lineup}, {evaluation.rules} rules, seed {evaluation.seed}",
+            ["opponent", "deals", "margin", "agent's points", "opponent's points"],
             [
                 [
                     r.opponent,
@@ -94,14 +91,13 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
                 ]
                 for r in results
             ],
-            f"Points are per seat and hand, and fewer are better. "
-            f"The margin is those of {rival} less those of {agent}, "
-            f"so above 0 {agent} is ahead; ± gives its 95% interval.{_few_deals(min(r.deals for r in results))} "
+            "Points are per seat and hand, and fewer are better. The margin is the opponent's less the agent's, "
+            f"so above 0 the agent is ahead; ± gives its 95% interval.{_few_deals(min(r.deals for r in results))} "
             f"{_lineup_in_words(evaluation)}{versions_note(versions)}",
         ),
         Section(
-            f"{agent} and {other} on the same deals",
-            ["opponent", "difference", f"margin of {agent}", f"margin of {other}"],
+            f"The agent and {other} on the same deals",
+            ["opponent", "difference", "agent's margin", "other's margin"],
             [
                 [
                     r.opponent,
@@ -112,11 +108,11 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
                 for r in results
                 if (c := r.comparison)
             ],
-            f"The difference is the margin of {agent} less that of {other}. The same deals take luck out of it.",
+            "The difference is the agent's margin less the other's. The same deals take luck out of it.",
         ),
         Section(
             "Whole games",
-            ["opponent", f"won by {agent}", "expected of equals", "mean place", "places, first to last"],
+            ["opponent", "won by the agent", "expected of equals", "mean place", "places, first to last"],
             [
                 [
                     r.opponent,
@@ -128,8 +124,8 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
                 for r in results
                 if (g := r.games)
             ],
-            f"A game is won if one of the seats of {agent} ends lowest, and ties are split. Two equally strong agents "
-            f"would win in proportion to their seats. Places are those of the seats of {agent}; "
+            "A game is won if one of the agent's seats ends lowest, and ties are split. Two equally strong agents "
+            "would win in proportion to their seats. Places are those of the agent's seats; "
             "brackets hold 95% intervals.",
         ),
         Section(
@@ -143,7 +139,7 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
             "The same margin, over only the hands that pass that way. In a hold hand nobody passes.",
         ),
         Section(
-            f"Behaviour, per seat and 100 hands: {agent} / {rival}",
+            "Behaviour, per seat and 100 hands: agent / opponent",
             ["opponent", "moons shot", "moons conceded", "Q♠ taken", "avoidable Q♠"],
             [
                 [r.opponent]
@@ -155,7 +151,7 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
         ),
         Section(
             "Illegal cards, replaced by random legal ones",
-            ["opponent", evaluation.agent, "share of its moves", "by the opponent", "share of its moves"],
+            ["opponent", "by the agent", "share of its moves", "by the opponent", "share of its moves"],
             [
                 [r.opponent, f"{i.count:,}", f"{i.rate:.1%}", f"{i.opponent_count:,}", f"{i.opponent_rate:.1%}"]
                 for r in results
