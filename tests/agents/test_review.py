@@ -1,10 +1,13 @@
+import dataclasses
 import json
 import re
 
 import pytest
 
 from hearts_agents.arena.recording import play_records
+from hearts_agents.web.review import review_page
 from hearts_agents.web.review.analysis import analyse
+from hearts_env import HeartsError
 from hearts_env.rules import as_rules
 from helpers import hearts
 
@@ -36,6 +39,8 @@ def test_the_verdict_the_options_and_the_mistakes_agree(agent, rules, hands, sam
             assert list(played["cards"]) == decision["cards"]
             assert [option["value"] for option in options] == sorted((o["value"] for o in options), reverse=True)
             assert played["cost"] == pytest.approx(options[0]["value"] - played["value"])
+            judged = [option["is_mistake"] for option in options]
+            assert judged == sorted(judged)  # a costlier choice is never judged more mildly
             clearly_behind = (played["cost_ci"][0] or 0) > 0 and played["cost"] >= 0.1
             assert bool(mistake) == clearly_behind == decision["verdict"].startswith("A mistake")
             if mistake:
@@ -55,8 +60,20 @@ def test_a_random_player_makes_more_mistakes_than_the_reviewer():
 def test_a_moon_shot_is_named_before_and_after_it_comes_off():
     record = next(r for r in play_records(["shooter", *["duck"] * 3], 200) if r.hands[0].points == (0, 26, 26, 26))
     review = analyse(record, "shooter", 40)
-    assert "shooter shot the moon. Taking points was right" in review["hands"][0]["steps"][-1]["ending"]
+    assert "South (shooter) shot the moon. Taking points was right" in review["hands"][0]["steps"][-1]["ending"]
     assert any("plays for a moon shot" in decision["verdict"] for decision in decisions(review))
+
+
+def test_players_go_by_their_names_and_one_seat_can_be_judged_alone():
+    (record,) = play_records(["random"] * 3, 1, rules="standard:players=3")
+    whole = analyse(record, "expert", 5)
+    assert whole["names"] == ["South (random)", "West (random)", "East (random)"]
+    alone = analyse(dataclasses.replace(record, players=("Ada", "Bo", "Cy")), "expert", 5, only=1)
+    assert alone["names"] == ["Ada", "Bo", "Cy"]
+    assert [d for d in decisions(alone) if d["verdict"]] == [d for d in decisions(whole) if d["seat"] == 1]
+    for wrong in ({"seat_only": True}, {"seat": 3}, {"move": 60}):
+        with pytest.raises(HeartsError, match="whole number"):
+            review_page(record, "expert", 1, **wrong)
 
 
 def test_a_reviewer_that_does_not_know_the_rules_says_so():

@@ -5,11 +5,10 @@ import threading
 import warnings
 from collections.abc import Sequence
 
-from hearts_agents.agent import Agent, checked_choice, seat_player
-from hearts_agents.loading import make_agent
-from hearts_agents.search.advice import Advice, Adviser
+from hearts_agents.advice import Advice, Adviser
+from hearts_agents.agent import LoadedAgent
+from hearts_agents.loading import load
 from hearts_env.errors import HeartsError, one_of
-from hearts_env.game import Game
 from hearts_env.rules import Rules
 from hearts_env.view import SeatView
 
@@ -22,16 +21,20 @@ class Roster:
 
     def __init__(self, extra_agents: Sequence[str] = ()) -> None:
         self.choices = list(dict.fromkeys([*SKILLS, *extra_agents]))
-        self._agents: dict[str, Agent] = {}
+        self._agents: dict[str, LoadedAgent] = {}
         self._advisers: dict[str, Adviser] = {}
         self._refusals: dict[tuple[str, int], str | None] = {}
         self._advising = threading.Lock()
-        for name in extra_agents:  # report a wrong name before the table opens
-            self.agent(name)
 
-    def agent(self, name: str) -> Agent:
+    def close(self) -> None:
+        for agent in self._agents.values():
+            agent.close()
+        for adviser in self._advisers.values():
+            adviser.close()
+
+    def agent(self, name: str) -> LoadedAgent:
         if one_of("agent", name, self.choices) not in self._agents:
-            self._agents[name] = make_agent(name, secrets.randbits(32))
+            self._agents[name] = load(name, secrets.randbits(32))
         return self._agents[name]
 
     def advise(self, name: str, view: SeatView) -> Advice:
@@ -43,12 +46,13 @@ class Roster:
     def refusal(self, name: str, players: int) -> str | None:
         """Why the agent cannot play at a table of this size, as a network trained for another cannot."""
         if name not in SKILLS and (name, players) not in self._refusals:
+            agent = self.agent(name)
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    checked_choice(seat_player(self.agent(name), name), Game(Rules(players), seed=0).view(), name)
+                    agent.check_rules(Rules(players))
                 self._refusals[name, players] = None
             except HeartsError as error:
-                self._refusals[name, players] = str(error).partition("\n")[0]
+                self._refusals[name, players] = str(error)
         return self._refusals.get((name, players))
 
     def able(self, name: str, players: int) -> str:

@@ -11,8 +11,7 @@ COMPASS = {
 
 
 def distinct_names(players: Sequence[str]) -> list[str]:
-    """The players' own names. One that several seats share is told apart by the compass, as in "West (duck)"."""
-    return [
-        name if name.strip() and players.count(name) == 1 else f"{place} ({name})".removesuffix(" ()")
-        for place, name in zip(COMPASS[len(players)], players, strict=True)
-    ]
+    """The players' own names. If two are the same, all are told apart by the compass, as in "West (duck)"."""
+    if len(set(players)) == len(players) and all(map(str.strip, players)):
+        return list(players)
+    return [f"{place} ({name})".removesuffix(" ()") for place, name in zip(COMPASS[len(players)], players, strict=True)]

@@ -36,7 +36,7 @@ def advise_command(
 
     import hearts_env
     from hearts_agents.advice import advise
-    from hearts_agents.search.verdicts import recommendation
+    from hearts_agents.verdicts import recommendation
     from hearts_train.cli.printing import advice_section, print_sections
 
     known |= {name: " ".join(known[name]) if known[name] else None for name in (flag[2:] for flag in _LISTS)}

@@ -7,7 +7,7 @@ from rich.table import Table
 from hearts_agents.arena.reports.sections import Section, evaluation_sections, ladder_sections, within
 from hearts_agents.arena.results import EvaluationFigures, LadderFigures
 from hearts_agents.search.advice import Advice
-from hearts_agents.search.verdicts import recommendation
+from hearts_agents.verdicts import recommendation
 from hearts_env.cards import card_names
 from hearts_env.view import SeatView
 

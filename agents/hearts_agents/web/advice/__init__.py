@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hearts_agents.search.verdicts import recommendation, short_recommendation
+from hearts_agents.verdicts import recommendation, short_recommendation
 from hearts_agents.web.advice.entries import USUAL_NAMES, Entries
 from hearts_agents.web.advice.following import Following
 from hearts_agents.web.roster import Roster

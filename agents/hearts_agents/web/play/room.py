@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from hearts_agents.search.verdicts import short_recommendation
+from hearts_agents.verdicts import short_recommendation
 from hearts_agents.web.play.display import displayed
 from hearts_agents.web.play.players import Players
 from hearts_agents.web.play.preferences import PLAYER_COUNTS, SPEEDS, TARGETS, Preferences, described
@@ -35,8 +35,15 @@ class Room:
         self._dismissed: set[str] = set()
         self._revisions = {mode: secrets.token_hex(8) for mode in MODES}  # new ones also outdate tabs of an old server
         self._tables = self._saved_tables() or _new_tables(extra_agents)
-        changes = self._table_asked_for(rules, extra_agents)
-        self._commit(self._tables | (self._opened_with(changes) if changes else {}))
+        try:
+            changes = self._table_asked_for(rules, extra_agents)
+            self._commit(self._opened_with(changes) if changes else self._tables)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.roster.close()
 
     def state(self, mode: str) -> dict[str, Any]:
         with self._lock:
@@ -117,7 +124,7 @@ class Room:
         seat = table.game.game.turn
         name = self._seated(table)[seat]
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as raised:
-            table.game.advance(players.at(table.game, seat, self.roster.agent(name), name), name)
+            table.game.advance(players.at(table.game, seat, self.roster.agent(name)), name)
         self._notify(name, [warning.message for warning in raised or () if warning.category is UserWarning])
 
     def _seated(self, table: Table) -> list[str]:

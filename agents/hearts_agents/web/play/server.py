@@ -167,7 +167,7 @@ def table_server(
         lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
     except filelock.Timeout:
         raise HeartsError(f"A table is already open on {folder}. Use that one, or choose another --data.") from None
-    with lock, _listener(port) as listener:
-        app = table_app(Room(storage, agents, rules))
+    with lock, _listener(port) as listener, contextlib.closing(Room(storage, agents, rules)) as room:
+        app = table_app(room)
         with make_server(LOOPBACK, listener.getsockname()[1], app, threaded=True, fd=listener.fileno()) as server:
             yield server

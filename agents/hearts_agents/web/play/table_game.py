@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from hearts_agents.agent import Agent, checked_choice
+from hearts_agents.agent import LoadedAgent
 from hearts_agents.web.seats import COMPASS
 from hearts_env.cards import card_name, card_number
 from hearts_env.errors import HeartsError
@@ -80,13 +80,13 @@ class TableGame:
                 raise HeartsError(f"Not {card_name(card)}: {why_illegal(self.game.view(), card)}.")
             self.game.play(card)
 
-    def advance(self, agent: Agent, name: str) -> None:
+    def advance(self, agent: LoadedAgent, name: str) -> None:
         """The agent on turn makes its whole pass, or plays one card."""
         if self.persons_turn or self.game.hand_over:
             raise HeartsError("No agent is on turn.")
         turn = self.game.turn
         for _ in range(self._cards_wanted()):
-            self.game.play(checked_choice(agent, self.game.view(), name))
+            self.game.play(agent.act(self.game.view()))
         self.played_by = tuple(
             (*names, name) if seat == turn and name not in names else names for seat, names in enumerate(self.played_by)
         )

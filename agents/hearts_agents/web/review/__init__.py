@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import jinja2
 
+from hearts_agents.advice import DEFAULT_ADVISER
 from hearts_agents.loading import AgentLike
-from hearts_agents.search.advice import DEFAULT_ADVISER
 from hearts_agents.web.review.analysis import analyse
 from hearts_env.errors import whole_number
 from hearts_env.records import Record

@@ -1,11 +1,12 @@
 """What an agent thinks of each decision in a record."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from hearts_agents.advice import Adviser, Choice
 from hearts_agents.loading import AgentLike
-from hearts_agents.search.advice import Adviser, Choice
-from hearts_agents.search.verdicts import difference, moon_reward, option_of, verdict
+from hearts_agents.verdicts import difference, moon_reward, option_of, verdict
 from hearts_agents.web.seats import distinct_names
 from hearts_env.game import Game
 from hearts_env.records import Record
@@ -25,8 +26,29 @@ def analyse(
 
     `only` is the one seat to judge.
     """
-    adviser, total, done = Adviser(agent, samples), sum(len(hand.moves) for hand in record.hands), 0
     names = list(names or distinct_names(record.players))
+    with contextlib.closing(Adviser(agent, samples)) as adviser:
+        hands = _hands(record, adviser, names, on_progress, only)
+    return {
+        "agent": adviser.version,
+        "samples": adviser.samples,
+        "rules": record.rules.describe(),
+        "warning": adviser.warning(record.rules),
+        "players": record.players,
+        "names": names,
+        "only": only,
+        "hands": hands,
+    }
+
+
+def _hands(
+    record: Record,
+    adviser: Adviser,
+    names: Sequence[str],
+    on_progress: Callable[[float], None] | None,
+    only: int | None,
+) -> list[dict[str, Any]]:
+    total, done = sum(len(hand.moves) for hand in record.hands), 0
     hands: list[dict[str, Any]] = [{"direction": hand.pass_direction, "steps": []} for hand in record.hands]
     for game, card in record.steps():
         steps, view = hands[game.hand_number]["steps"], game.view()
@@ -40,16 +62,7 @@ def analyse(
         done += 1
         if on_progress:
             on_progress(done / total)
-    return {
-        "agent": adviser.version,
-        "samples": adviser.samples,
-        "rules": record.rules.describe(),
-        "warning": adviser.warning(record.rules),
-        "players": record.players,
-        "names": names,
-        "only": only,
-        "hands": hands,
-    }
+    return hands
 
 
 def _position(game: Game) -> dict[str, Any]:

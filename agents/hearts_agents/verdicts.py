@@ -2,7 +2,7 @@
 
 import math
 
-from hearts_agents.search.advice import Advice, Choice, Option
+from hearts_agents.advice import Advice, Choice, Option
 from hearts_env.cards import card_names
 from hearts_env.rules import Rules
 
