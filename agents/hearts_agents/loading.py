@@ -20,6 +20,8 @@ from hearts_agents.importing import import_named
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.checkpoint import POLICY, open_checkpoint, set_members
 from hearts_agents.neural.network_set import NetworkSet
+from hearts_agents.onnx_agent import OnnxAgent
+from hearts_agents.programs.agent import Program
 from hearts_agents.search.presets import expert_search, network_search
 from hearts_env.errors import HeartsError, brief, one_of, switch, unknown
 from hearts_env.rules import Rules, parse_options
@@ -45,7 +47,7 @@ BOTS: dict[str, Builder] = {
     "openspiel": _openspiel_bot,
 }
 # Agents outside this process. Their options may hold colons, and `command=` takes all the rest of the name.
-OUTSIDE: dict[str, Builder] = {}
+OUTSIDE: dict[str, Builder] = {"program": Program}
 CHAMPION = Path(__file__).with_name("champion")
 NETWORKS = {
     "champion": CHAMPION,
@@ -75,6 +77,8 @@ def load(agent: AgentLike, seed: int | None = None) -> LoadedAgent:
     version = versioned_name(name_of(agent))
     if build := BOTS.get(name) or OUTSIDE.get(name):
         loaded = _build(name, build, seed, options)
+    elif name.lower().endswith(".onnx") and not (path := checkpoint_path(name) or Path(name)).is_dir():
+        loaded = _build(name, OnnxAgent, seed, options, path)
     elif (folder := checkpoint_path(name.removesuffix(_WITH_SEARCH))) is not None:
         loaded, checkpoint = _load_network(name, folder, seed, options)
         if folder in checkpoint.parents:  # a run, whose newest checkpoint will not stay the newest
@@ -86,7 +90,7 @@ def load(agent: AgentLike, seed: int | None = None) -> LoadedAgent:
     elif "/" in name or os.sep in name:
         raise HeartsError(f"There is no checkpoint or run folder at {brief(name, 300)}.")
     else:
-        hint = "A checkpoint, a run folder or module:factory also works."
+        hint = "A checkpoint, a run folder, an .onnx file or module:factory also works."
         raise HeartsError(f"{unknown('agent', name, (*BUILT_IN, *OUTSIDE))} {hint}")
     loaded.name, loaded.version = name_of(agent), version
     return loaded
