@@ -47,12 +47,14 @@ def export_command(agent: str, out: Path, rules: str | None, force: bool) -> Non
 
 
 @click.command()
-@click.option("--seconds", default=1.0, type=click.FloatRange(0.001, 3600), help="How long to time each figure.")
+@click.option("--seconds", default=1.0, help="How long to time each figure.")
 @json_option
 def bench_command(seconds: float, as_json: bool) -> None:
     """Measure the speed of the envs, the agents and training on this machine."""
+    from hearts_env.errors import real_number
     from hearts_train.bench import own_figures
 
+    real_number("--seconds", seconds, 0.001, 3600)
     if as_json:
         print_json({figure.name: {"value": figure.value, "unit": figure.unit} for figure in own_figures(seconds)})
         return
