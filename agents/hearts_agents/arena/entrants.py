@@ -27,6 +27,7 @@ class Entrant:
     rowwise: bool
     remembers: bool
     source: LoadedAgent | Callable[[int], LoadedAgent]  # the agent, or its factory
+    wrapper: Callable[[LoadedAgent], LoadedAgent] | None = None  # from `asking`; it cannot leave this process
 
     @classmethod
     def of(cls, agent: LoadedAgent) -> "Entrant":
@@ -35,15 +36,18 @@ class Entrant:
     @property
     def portable(self) -> bool:
         """Whether it can play in another process. A user's object may hold state that a seed cannot restore."""
-        return not isinstance(self.source, LoadedAgent) or self.source.portable
+        return not self.wrapper and (not isinstance(self.source, LoadedAgent) or self.source.portable)
 
-    def seeded(self, seed: int) -> contextlib.AbstractContextManager[LoadedAgent]:
+    @contextlib.contextmanager
+    def seeded(self, seed: int) -> Iterator[LoadedAgent]:
         """The agent for one block of deals."""
-        if not isinstance(self.source, LoadedAgent):
-            return self.source(seed)
-        agent = copy.copy(self.source) if self.source.portable else self.source
-        agent.reseed(seed)
-        return contextlib.nullcontext(agent)
+        with contextlib.ExitStack() as stack:
+            if isinstance(self.source, LoadedAgent):
+                agent = copy.copy(self.source) if self.source.portable else self.source
+                agent.reseed(seed)
+            else:
+                agent = stack.enter_context(self.source(seed))
+            yield self.wrapper(agent) if self.wrapper else agent
 
 
 @contextlib.contextmanager

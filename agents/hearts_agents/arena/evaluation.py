@@ -14,6 +14,7 @@ from hearts_agents.arena.duplicate import AGENT, Match, Samples, default_lineup,
 from hearts_agents.arena.entrants import entered, entered_side
 from hearts_agents.arena.reports.files import as_csv, as_html
 from hearts_agents.arena.results import Comparison, EvaluationFigures, Result, Tally
+from hearts_agents.arena.slow.asking import JournalPath, asking
 from hearts_agents.arena.statistics import Mean
 from hearts_agents.arena.workers import play_blocks, worker_count
 from hearts_agents.loading import AgentLike, is_agent_like
@@ -63,6 +64,8 @@ def evaluate(
     on_progress: Callable[[str, int], None] | None = None,
     skip_forced: bool = False,
     on_illegal: str = "raise",
+    concurrency: int = 1,
+    journal: JournalPath = None,
 ) -> Evaluation:
     """Play `agent` against each opponent, every deal in every seating of the lineup (2v2 by default).
 
@@ -73,6 +76,8 @@ def evaluate(
     `on_progress` gets the opponent's name and the deals done.
     For slow and unreliable agents: with `skip_forced` a user's agent is not asked when only one card is legal, and with
     on_illegal="replace" a random legal card is played for an illegal one, and `illegal_moves` says how often.
+    `concurrency` keeps that many decisions in flight. The file `journal` keeps each answer as it comes, so that the
+    same call goes on after a failure.
     """
     rules = as_rules(rules)
     lineup = lineup or default_lineup(rules.players)
@@ -91,6 +96,12 @@ def evaluate(
         named = [agent] if compare is None else [agent, compare]
         contenders = [stack.enter_context(entered(contender, rules, seed)) for contender in named]
         sides = [stack.enter_context(entered_side(opponent, rules, seed)) for opponent in _one_by_one(opponents)]
+        task = {"command": "eval", "rules": rules.describe(), "episode": episode, "lineup": lineup, "seed": seed}
+        task["mixture"] = [side.shares.tolist() for side in sides]
+        members = [member for side in sides for member in side.members]
+        asked = iter(stack.enter_context(asking(contenders, concurrency, journal, task, members)))
+        contenders = [next(asked) for _ in contenders]
+        sides = [dataclasses.replace(side, members=[next(asked) for _ in side.members]) for side in sides]
         options = lineup, whole_games, seed, on_episode is not None, skip_forced, on_illegal
         for side in sides:
             matches = [Match(contender, side, rules, *options) for contender in contenders]

@@ -10,8 +10,10 @@ import click
 from hearts_train.cli.options import (
     AGENT,
     FILE,
+    concurrency_option,
     episode_option,
     force_option,
+    journal_option,
     json_option,
     print_json,
     progress_bar,
@@ -39,6 +41,8 @@ from hearts_train.cli.outputs import DATA, EVALUATION_CSV, EVALUATION_PAGE, LADD
 @click.option(
     "--on-illegal", default="raise", type=click.Choice(["raise", "replace"]), help="Stop, or count and go on."
 )
+@concurrency_option
+@journal_option
 @workers_option
 @json_option
 @click.option("--csv", "csv_file", type=FILE, help="Also write the figures as CSV.")
@@ -58,13 +62,15 @@ def eval_command(
     """Measure AGENT against opponents on duplicate deals.
 
     An agent is a built-in (random, duck, heuristic, expert, shooter, search, champion, champion+search), a checkpoint
-    or run folder, or module:factory. Options follow a colon: search:samples=200,noise=0.1.
+    or run folder, an .onnx file, module:factory, or "program:command=...". Options follow a colon:
+    search:samples=200,noise=0.1.
     """
     from hearts_agents.arena.evaluation import DEFAULT_DEALS, DEFAULT_OPPONENTS, evaluate
     from hearts_env.records import Record
     from hearts_train.cli.printing import print_evaluation
 
-    check_outputs((csv_file, EVALUATION_CSV), (html_file, EVALUATION_PAGE), (record_file, DATA), force=force)
+    outputs = (csv_file, EVALUATION_CSV), (html_file, EVALUATION_PAGE), (record_file, DATA)
+    check_outputs(*outputs, force=force, inputs=filter(None, [options["journal"]]))
     # What a user's agent prints must not end up in the JSON.
     with progress_bar() as progress, contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as stack:
         if record_file:

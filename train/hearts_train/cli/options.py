@@ -22,6 +22,8 @@ episode_option = click.option("--episode", default="hand", type=click.Choice(["h
 force_option = click.option("--force", is_flag=True, help="Replace output files, whatever they hold.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of text.")
 workers_option = click.option("--workers", type=click.IntRange(1), help="Processes to play in.  [default: all cores]")
+concurrency_option = click.option("--concurrency", default=1, help="Decisions in flight, for an agent that waits.")
+journal_option = click.option("--journal", type=FILE, help="Keep each answer in this file, and go on from those in it.")
 
 
 set_option = click.option(
