@@ -1,30 +1,11 @@
-"""`hearts play`, `export` and `bench`."""
+"""`hearts export` and `bench`."""
 
 from pathlib import Path
 
 import click
 
-from hearts_train.cli.options import AGENT, FILE, FOLDER, force_option, json_option, print_json
+from hearts_train.cli.options import AGENT, FILE, force_option, json_option, print_json
 from hearts_train.cli.outputs import DATA, check_outputs
-
-
-@click.command()
-@click.argument("agents", nargs=-1, type=AGENT)
-@click.option("--port", type=click.IntRange(0, 65535), help="0 takes any free port.  [default: 8326, if it is free]")
-@click.option("--no-browser", is_flag=True, help="Only print the address.")
-@click.option("--data", type=FOLDER, envvar="HEARTS_DATA", help="Where games are kept.  [default: your data folder]")
-def play_command(agents: tuple[str, ...], port: int | None, no_browser: bool, data: Path | None) -> None:
-    """Play against the agents in your browser. AGENTS, such as checkpoints, join the choice of opponents."""
-    import webbrowser
-
-    from hearts_agents.web.play.server import table_server
-
-    with table_server(agents, port, data) as server:
-        address = f"http://127.0.0.1:{server.port}/"
-        click.echo(f"The table is at {address} (Ctrl-C stops it; your game is saved).")
-        if not no_browser:
-            webbrowser.open(address)
-        server.serve_forever()
 
 
 @click.command()
