@@ -9,7 +9,7 @@ import time
 
 from click.testing import CliRunner
 
-from hearts_env import Encoding, Game, Rules, parse_card
+from hearts_env import Encoding, Game, GameBatch, Rules, parse_card
 from hearts_env.records import HandRecord
 from hearts_train.cli import main
 from referee import Referee, deck, is_point
@@ -65,6 +65,17 @@ def random_position(rng, rules=None, moves=None):
     for _ in range(rng.randrange(48) if moves is None else moves):
         game.play(rng.choice(game.legal))
     return game
+
+
+def positions(moves, rules="standard", scores=None):
+    """A batch with a game after each of those numbers of random moves, or at the end of its hand."""
+    games = [Game(rules, seed, scores=scores) for seed in range(len(moves))]
+    for game, count in zip(games, moves, strict=True):
+        rng = random.Random(count)
+        for _ in range(count):
+            if not game.hand_over:
+                game.play(rng.choice(game.legal))
+    return GameBatch.of(games)
 
 
 def rigged(hands, plays="", rules="standard", direction="hold", scores=None):

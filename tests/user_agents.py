@@ -1,5 +1,6 @@
 """Agents as a user would write them, for tests that load them by name."""
 
+import asyncio
 import random
 
 
@@ -54,3 +55,38 @@ class Diarist:
     def for_seat(self):
         self.players.append(Diary())
         return self.players[-1]
+
+
+class Awaited:
+    def __init__(self, seed=None):
+        self.loops = set()
+
+    async def act(self, view):
+        await asyncio.sleep(0)
+        self.loops.add(asyncio.get_running_loop())
+        return min(view.legal)
+
+
+class Closing(Lowest):
+    made = []  # noqa: RUF012
+
+    def __init__(self, seed=None):
+        self.closed = 0
+        self.made.append(self)
+
+    def act(self, view):
+        assert not self.closed
+        return super().act(view)
+
+    def close(self):
+        self.closed += 1
+
+
+class Unlucky(Lowest):
+    """Fails for one seed in five."""
+
+    def __init__(self, seed=None):
+        self.divisor = seed % 5
+
+    def act(self, view):
+        return view.legal[0 // self.divisor]

@@ -15,10 +15,13 @@ __all__ = ["HeartsVecEnv"]
 
 
 class HeartsVecEnv(VecEnv):  # type: ignore[misc]
-    """Takes the options of `Hearts-v0`. MaskablePPO finds `action_masks` on it without any wrapper."""
+    """Takes the options of `Hearts-v0`. MaskablePPO finds `action_masks` on it without any wrapper.
+
+    An illegal card is an error by default: with forfeits, code that ignores the masks prints a plausible score.
+    """
 
     def __init__(self, num_envs: int, opponents: Opponents = "heuristic", **options: Any) -> None:
-        self.vector = SingleSeatVectorEnv(num_envs, opponents, "same_step", **options)
+        self.vector = SingleSeatVectorEnv(num_envs, opponents, "same_step", **{"on_illegal": "raise"} | options)
         super().__init__(num_envs, self.vector.single_observation_space, self.vector.single_action_space)
 
     def reset(self) -> Any:

@@ -18,11 +18,13 @@ from hearts_env.kernels import (
     PLAYERS,
     TURN,
     Seats,
+    State,
     States,
     conceal,
     copy_state,
     count,
     first_illegal,
+    inlined,
     is_trivial,
     kernel,
     lowest,
@@ -198,24 +200,34 @@ def play_seats(games: GameBatch, agent: LoadedAgent, seats: NDArray[np.bool_] | 
 
 def apart_by_deal(games: GameBatch, rows: Rows) -> list[Rows]:
     """Places in `rows`, in the fewest groups of which none has a deal twice. Its views show each other's cards."""
-    keys, places = np.empty(len(rows), np.int64), np.arange(len(rows))
-    _write_deal_keys(games._states, rows, keys)
-    order = keys.argsort(kind="stable")
-    first_of_deal = np.maximum.accumulate(places * (keys[order] != keys[order[places - 1]]))
-    groups = np.empty_like(places)
-    groups[order] = places - first_of_deal
-    return [np.flatnonzero(groups == group) for group in range(groups.max(initial=-1) + 1)]
+    groups, seen = np.empty(len(rows), np.int64), np.zeros((2 << len(rows).bit_length(), 2), np.int64)
+    return [(groups == group).nonzero()[0] for group in range(_count_repeats(games._states, rows, seen, groups))]
 
 
 @kernel
-def _write_deal_keys(states: States, rows: Rows, keys: NDArray[np.int64]) -> None:
-    """A hash of the hands as they were dealt, whichever seats got them."""
+def _count_repeats(states: States, rows: Rows, seen: NDArray[np.int64], repeats: NDArray[np.int64]) -> int:
+    """For each row, the earlier rows with its deal; and the most rows of one deal. `seen` is a hash table of counts."""
+    most = 0
     for index in range(len(rows)):
-        state, keys[index] = states[rows[index]], 0
-        for seat in range(state[PLAYERS]):
-            dealt = (state[HAND + seat] | state[PLAYED + seat]) & ~received(state, seat) | state[PASSED + seat]
-            mixed = wrapping_multiply(dealt, _SCRAMBLE)
-            keys[index] ^= wrapping_multiply(mixed ^ shift_right(mixed, 29), _SCRAMBLE)
+        key = _deal_key(states[rows[index]])
+        slot = shift_right(key, 32) & len(seen) - 1
+        while seen[slot, 1] and seen[slot, 0] != key:
+            slot = slot + 1 & len(seen) - 1
+        repeats[index] = seen[slot, 1]
+        seen[slot, 0], seen[slot, 1] = key, seen[slot, 1] + 1
+        most = max(most, seen[slot, 1])
+    return most
+
+
+@inlined
+def _deal_key(state: State) -> int:
+    """A hash of the hands as they were dealt, whichever seats got them."""
+    key = 0
+    for seat in range(state[PLAYERS]):
+        dealt = (state[HAND + seat] | state[PLAYED + seat]) & ~received(state, seat) | state[PASSED + seat]
+        mixed = wrapping_multiply(dealt, _SCRAMBLE)
+        key ^= wrapping_multiply(mixed ^ shift_right(mixed, 29), _SCRAMBLE)
+    return key
 
 
 @kernel

@@ -94,7 +94,7 @@ def test_thinning_keeps_the_heavy_deals_and_the_mean():
     )
 
 
-@pytest.mark.parametrize("ms", [40, 400])
+@pytest.mark.parametrize("ms", [2, 40, 400])
 def test_a_move_draws_the_deals_that_fit_its_time(monkeypatch, ms):
     """On a clock where each deal takes a tenth of a millisecond, and with no card ever dropped."""
     search, drawn = load(f"champion+search:ms={ms}", 0), []

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import math
 
 from hearts_agents.agent import LoadedAgent
 from hearts_agents.bots.expert import ExpertBot
@@ -54,8 +55,18 @@ def network_search(
         inference=timed if inference is None else switch("inference", inference),
     )
     if timed or settings.inference:  # the number of deals that count is not known beforehand
-        rounds = dataclasses.replace(settings, first_round=64, largest_round=2048, doubt=2.5, typical_gap=4.0)
-        settings = dataclasses.replace(rounds, lasting_weight=0.25, prior_deals=64, early_weight=5.0)
+        first = math.ceil(64 * min(1.0, (settings.ms or math.inf) / 100))  # it is played before the clock is read
+        settings = dataclasses.replace(
+            settings,
+            first_round=first,
+            smallest_round=math.ceil(first / 4),
+            largest_round=2048,
+            doubt=2.5,
+            typical_gap=4.0,
+            lasting_weight=0.25,
+            prior_deals=64,
+            early_weight=5.0,
+        )
     precision = ("auto" if timed else "float32") if precision is None else precision
     return _around_network(NetworkAgent(policy, rules), uses_int8(precision), settings, seed, noise)
 

@@ -1,10 +1,14 @@
 """Samplers: how a search deals the cards that the seat cannot see."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.features import belief_slots
+from hearts_agents.neural.playable import Playable
+from hearts_agents.neural.stored import StoredPolicy
 from hearts_agents.search.inference import log_likelihoods
 from hearts_agents.search.settings import SearchSettings
 from hearts_agents.turns import play_seats
@@ -15,6 +19,7 @@ from hearts_env.seeds import Streams
 from hearts_env.view_batch import ViewBatch
 
 Weights = NDArray[np.float64]
+_PASS_ODDS: WeakKeyDictionary[Playable, dict[tuple[Rules, int], Weights]] = WeakKeyDictionary()
 
 
 class Sampler:
@@ -34,7 +39,9 @@ class BeliefSampler(Sampler):
 
     def __init__(self, network: NetworkAgent, player: NetworkAgent) -> None:
         self.network, self.player = network, player
-        self._pass_odds: dict[tuple[Rules, int], Weights] = {}
+        # Stored weights never change, so all searches with them watch their passes once.
+        fixed = isinstance(network.source, StoredPolicy) and not (network.noise or network.temperature or network.int8)
+        self._pass_odds = _PASS_ODDS.setdefault(network.source, {}) if fixed else {}
 
     def draw(self, views: ViewBatch, samples: int, stream: Streams, settings: SearchSettings) -> GameBatch:
         beliefs = np.maximum(self.beliefs(views), settings.least_belief)
