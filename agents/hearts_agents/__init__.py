@@ -8,6 +8,10 @@ from hearts_agents.arena.evaluation import evaluate
 from hearts_agents.arena.recording import play_records
 from hearts_agents.arena.round_robin import ladder
 from hearts_agents.loading import load
+from hearts_agents.measures.diagnosis import diagnose
+from hearts_agents.measures.position_sets import rated_positions
+from hearts_agents.measures.rating import rate
+from hearts_agents.measures.suites import evaluate_suite
 from hearts_agents.play_out import Seating, play_out
 from hearts_agents.policies import from_policy
 
@@ -17,12 +21,16 @@ __all__ = [
     "Seating",
     "action_values",
     "advise",
+    "diagnose",
     "evaluate",
+    "evaluate_suite",
     "from_policy",
     "ladder",
     "load",
     "play_out",
     "play_records",
+    "rate",
+    "rated_positions",
 ]
 
 gymnasium.register(

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 # In the order of `hearts --help`. A module's `<name>_command` is the command `hearts <name>`.
-_MODULES = ("training", "evaluation", "experiments", "records", "advice", "serving", "tools", "play")
+_MODULES = ("training", "evaluation", "measures", "experiments", "records", "advice", "serving", "tools", "play")
 
 _PLAIN_SIGNS = {"♣": "C", "♦": "D", "♥": "H", "♠": "S", "±": "+/-", "…": "..."}
 

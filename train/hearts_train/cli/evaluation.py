@@ -1,11 +1,11 @@
 """`hearts eval` and `hearts ladder`."""
 
 import contextlib
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from hearts_train.cli.options import (
     AGENT,
@@ -15,14 +15,18 @@ from hearts_train.cli.options import (
     force_option,
     journal_option,
     json_option,
+    measuring,
+    on_illegal_option,
     print_json,
-    progress_bar,
     rules_option,
     seed_option,
+    skip_forced_option,
     taking_many,
     workers_option,
 )
 from hearts_train.cli.outputs import DATA, EVALUATION_CSV, EVALUATION_PAGE, LADDER_PLOT, check_outputs, keeping_records
+
+_SUITE_OPTIONS = ("workers", "skip_forced", "on_illegal", "concurrency", "journal")  # they leave the protocol as it is
 
 
 @click.command(cls=taking_many("--vs"))
@@ -37,10 +41,10 @@ from hearts_train.cli.outputs import DATA, EVALUATION_CSV, EVALUATION_PAGE, LADD
 @seed_option
 @click.option("--precision", type=float, help="Play until the 95% interval is the margin ± this.")
 @click.option("--compare", type=AGENT, help="Play a second agent on the same deals, and show the difference.")
-@click.option("--skip-forced", is_flag=True, help="Do not ask your agent when only one card is legal.")
-@click.option(
-    "--on-illegal", default="raise", type=click.Choice(["raise", "replace"]), help="Stop, or count and go on."
-)
+@click.option("--suite", help="Play a named protocol instead, and print a table for a paper: v1 or v1-small.")
+@click.option("--format", "form", type=click.Choice(["markdown", "latex"]), help="Of that table.  [default: markdown]")
+@skip_forced_option
+@on_illegal_option
 @concurrency_option
 @journal_option
 @workers_option
@@ -52,6 +56,8 @@ from hearts_train.cli.outputs import DATA, EVALUATION_CSV, EVALUATION_PAGE, LADD
 def eval_command(
     agent: str,
     vs: tuple[str, ...],
+    suite: str | None,
+    form: str | None,
     as_json: bool,
     csv_file: Path | None,
     html_file: Path | None,
@@ -69,21 +75,23 @@ def eval_command(
     from hearts_env.records import Record
     from hearts_train.cli.printing import print_evaluation
 
+    if form and (suite is None or as_json):
+        raise click.UsageError("--format is for the table of --suite, so it needs --suite, and no --json.")
+    if suite is not None:
+        _play_suite(agent, suite, "json" if as_json else form, {name: options[name] for name in _SUITE_OPTIONS})
+        return
     outputs = (csv_file, EVALUATION_CSV), (html_file, EVALUATION_PAGE), (record_file, DATA)
     check_outputs(*outputs, force=force, inputs=filter(None, [options["journal"]]))
-    # What a user's agent prints must not end up in the JSON.
-    with progress_bar() as progress, contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as stack:
+    with measuring(agent) as show, contextlib.ExitStack() as stack:
         if record_file:
             write = stack.enter_context(keeping_records(record_file))
             options["on_episode"] = lambda names, hands: write(Record.of(hands, names, options["episode"]))
-        task = progress.add_task(
-            agent, total=None if options["precision"] else options["deals"] or DEFAULT_DEALS, note=""
-        )
 
-        def show(opponent: str, done: int) -> None:
-            progress.update(task, completed=done, note=f"{done:,} deals against {opponent}")
+        def show_deals(opponent: str, done: int) -> None:
+            share = None if options["precision"] else done / (options["deals"] or DEFAULT_DEALS)
+            show(share, f"{done:,} deals against {opponent}")
 
-        evaluation = evaluate(agent, vs or DEFAULT_OPPONENTS, on_progress=show, **options)
+        evaluation = evaluate(agent, vs or DEFAULT_OPPONENTS, on_progress=show_deals, **options)
     if csv_file:
         evaluation.write_csv(csv_file)
     if html_file:
@@ -92,6 +100,23 @@ def eval_command(
         print_json(evaluation.to_dict())
     else:
         print_evaluation(evaluation, details=True)
+
+
+def _play_suite(agent: str, suite: str, form: str | None, options: dict[str, Any]) -> None:
+    from hearts_agents.measures.suites import evaluate_suite
+
+    context, allowed = click.get_current_context(), ("agent", "suite", "form", "as_json", *_SUITE_OPTIONS)
+    for option in context.command.params:
+        if option.name not in allowed and context.get_parameter_source(str(option.name)) != ParameterSource.DEFAULT:
+            raise click.UsageError(
+                f"{option.opts[0]} does not go with --suite, which fixes what is played and gives a table or --json."
+            )
+    with measuring(agent) as show:
+        result = evaluate_suite(agent, suite, on_progress=show, **options)
+    if form == "json":
+        print_json(result.to_dict())
+    else:
+        click.echo(result.to_latex() if form == "latex" else result.to_markdown())
 
 
 @click.command()
@@ -107,14 +132,14 @@ def eval_command(
 @force_option
 def ladder_command(agents: tuple[str, ...], as_json: bool, plot_file: Path | None, force: bool, **options: Any) -> None:
     """Play a round robin between AGENTS and the bots. A run folder enters all its checkpoints."""
-    from hearts_agents.arena.round_robin import ladder, run_named
+    from hearts_agents.arena.entrants import run_named
+    from hearts_agents.arena.round_robin import ladder
     from hearts_train.cli.printing import print_ladder
 
     plot_file = plot_file or next((run / "ladder.png" for run in map(run_named, agents) if run), None)
     check_outputs((plot_file, LADDER_PLOT), force=force)
-    with progress_bar() as progress, contextlib.redirect_stdout(sys.stderr):
-        task = progress.add_task("Round robin", total=1.0, note="")
-        result = ladder(agents, on_progress=lambda done: progress.update(task, completed=done), **options)
+    with measuring("Round robin") as show:
+        result = ladder(agents, on_progress=show, **options)
     if plot_file:
         result.write_plot(plot_file)
     if as_json:

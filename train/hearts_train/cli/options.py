@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,12 @@ episode_option = click.option("--episode", default="hand", type=click.Choice(["h
 force_option = click.option("--force", is_flag=True, help="Replace output files, whatever they hold.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of text.")
 workers_option = click.option("--workers", type=click.IntRange(1), help="Processes to play in.  [default: all cores]")
+skip_forced_option = click.option(
+    "--skip-forced", is_flag=True, help="Do not ask your agent when only one card is legal."
+)
+on_illegal_option = click.option(
+    "--on-illegal", default="raise", type=click.Choice(["raise", "replace"]), help="Stop, or count and go on."
+)
 concurrency_option = click.option("--concurrency", default=1, help="Decisions in flight, for an agent that waits.")
 journal_option = click.option("--journal", type=FILE, help="Keep each answer in this file, and go on from those in it.")
 
@@ -111,3 +118,15 @@ def progress_bar(transient: bool = True) -> Iterator["Progress"]:
         refresh_per_second=4,
     ) as progress:
         yield progress
+
+
+@contextlib.contextmanager
+def measuring(title: str) -> Iterator[Callable[..., None]]:
+    """Yields `show(share done or None, note)`. Meanwhile what a user's agent prints stays out of the results."""
+    with progress_bar() as progress, contextlib.redirect_stdout(sys.stderr):
+        task = progress.add_task(title, total=None, note="")
+
+        def show(done: float | None, note: str = "") -> None:
+            progress.update(task, total=None if done is None else 1.0, completed=done, note=note)
+
+        yield show

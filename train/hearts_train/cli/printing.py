@@ -1,12 +1,15 @@
 """Results, printed in the terminal."""
 
+import click
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from hearts_agents.advice import Advice
 from hearts_agents.arena.reports.sections import Section, evaluation_sections, ladder_sections, within
 from hearts_agents.arena.results import EvaluationFigures, LadderFigures
-from hearts_agents.search.advice import Advice
+from hearts_agents.measures.figures import DiagnosisFigures, RatingFigures
+from hearts_agents.measures.tables import diagnosis_finding, diagnosis_sections, rating_sections
 from hearts_agents.verdicts import recommendation
 from hearts_env.cards import card_names
 from hearts_env.view import SeatView
@@ -34,6 +37,15 @@ def print_evaluation(evaluation: EvaluationFigures, details: bool) -> None:
 
 def print_ladder(ladder: LadderFigures) -> None:
     print_sections(ladder_sections(ladder))
+
+
+def print_diagnosis(diagnosis: DiagnosisFigures) -> None:
+    click.echo(diagnosis_finding(diagnosis))
+    print_sections(diagnosis_sections(diagnosis))
+
+
+def print_rating(rating: RatingFigures) -> None:
+    print_sections(rating_sections(rating))
 
 
 def advice_section(advice: Advice, view: SeatView) -> Section:
