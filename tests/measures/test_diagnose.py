@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from plain_groups import kind, situation
 
-from hearts_agents import AgentError, advise, diagnose, evaluate, load
+from hearts_agents import AgentError, action_values, advise, diagnose, evaluate, load
 from hearts_agents.measures.decisions import KINDS, SITUATIONS, kinds_of, situations_of
 from hearts_agents.neural.checkpoint import run_checkpoints
 from hearts_env import GameBatch, HeartsError, ViewBatch
@@ -58,18 +58,21 @@ def test_decisions_are_sorted_as_the_manual_says():
     assert seen == {*KINDS, *SITUATIONS}
 
 
-def worst_for(name):
-    low = name in ("passing", "discarding", "moon to make")
-    return lambda view: (min if low else max)(view.legal, key=lambda card: card % 13)
+def lowest(view):
+    return min(view.legal, key=lambda card: card % 13)
+
+
+def worst(view):
+    return int(np.nanargmin(action_values([view], "expert", samples=16)[0]))
 
 
 @pytest.mark.parametrize(
-    ("split", "sort", "name", "deals"),
-    [("parts", kind, name, 120) for name in KINDS]
-    + [("situations", situation, name, 400 if "moon" in name else 100) for name in SITUATIONS[1:]],
+    ("split", "sort", "name"),
+    [("parts", kind, name) for name in KINDS] + [("situations", situation, name) for name in SITUATIONS[1:]],
 )
-def test_a_planted_flaw_lands_in_its_part_alone(split, sort, name, deals):
-    found = diagnose(Flawed(lambda view: sort(view) == name, choose=worst_for(name)), "expert", deals=deals)
+def test_a_planted_flaw_lands_in_its_part_alone(split, sort, name):
+    flawed = Flawed(lambda view: sort(view) == name and len(view.legal) > 1, choose=worst)
+    found = diagnose(flawed, "expert", deals=250 if "moon" in name else 40)
     for part in getattr(found, split):
         if part.name == name:
             assert part.gap == pytest.approx(found.gap)
@@ -101,7 +104,7 @@ def test_the_parts_add_up_to_the_own_points_of_a_match(rules):
 def test_two_flaws_are_split_as_matches_would_split_them():
     """The pass comes first, so its part is the whole gap of an agent that has only that flaw."""
     both, one = (
-        Flawed(lambda view, flaws=flaws: kind(view) in flaws, choose=worst_for("passing"))
+        Flawed(lambda view, flaws=flaws: kind(view) in flaws, choose=lowest)
         for flaws in (("passing", "discarding"), ("passing",))
     )
     sound, flawed, worse = (
@@ -196,7 +199,7 @@ def test_the_costliest_positions_are_the_planted_mistakes():
         assert (view.seat, len(view.plays) // 4 + 1, card) == (mistake.seat, mistake.trick, mistake.played.card)
         assert mistake.record.players[mistake.seat] == "Flawed"
         assert next(option.cost for option in advise(view, "expert") if option.card == card) == mistake.played.cost > 5
-    (passed,) = diagnose(Flawed(lambda view: view.passing, choose=worst_for("passing")), "expert", deals=4).costliest(1)
+    (passed,) = diagnose(Flawed(lambda view: view.passing, choose=lowest), "expert", deals=4).costliest(1)
     assert passed.played.cards == passed.record.hands[0].passes[passed.seat]
     assert diagnose("expert", "expert", deals=4).costliest() == []
 
