@@ -261,20 +261,3 @@ def checked_card(card: object, view: SeatView, name: str, where: str = "") -> in
         position = view.describe(rules=False)
         raise IllegalChoiceError(f"Agent {name} made an illegal move{where}. {error}\n{position}") from None
     return number
-
-
-# Until the table has switched.
-def remembers(agent: Any) -> bool:
-    return agent.remembers
-
-
-def seat_player(agent: Any, name: str) -> Any:
-    return agent.seated()
-
-
-def tell_hand_ended(player: Any, view: SeatView, name: str) -> None:
-    player.end_hand(view)
-
-
-def checked_choice(agent: Any, view: SeatView, name: str) -> int:
-    return agent.act(view)

@@ -8,6 +8,7 @@ import pickle
 import sys
 import threading
 import time
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -111,4 +112,5 @@ def _in_worker(function: bytes, part: range, folder: Path, path: list[str]) -> A
         try:
             return pickle.loads(function)(part)
         except HeartsError as error:
+            error.add_note("In a worker:\n" + "".join(traceback.format_exception(error)))  # pickling drops it
             return error
