@@ -41,14 +41,13 @@ class LoadedAgent(ABC):
     """What `load` returns. A subclass writes `ask`; `OneByOne` and `BatchedAgent` do so from something simpler."""
 
     name: str  # as the user gave it; by default, the class's
-    checksum = ""  # the SHA-256 of its weights, if it read any
     one_by_one = False  # a batch is no quicker than its views in turn
     rowwise = False  # no row of a batch can change its card for another, so a batch may hold several views of a deal
     remembers = False  # each seat of each episode gets a player of its own, from `seated`
     skips_trivial = False  # it is asked only where its card can change the points
     portable = False  # a copy, reseeded, plays as a newly loaded one does, in any process
     factory: Callable[[int], "LoadedAgent"] | None = None  # makes one that is not portable anew, from a seed
-    _version = ""
+    _version = _checksum = ""
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
@@ -56,11 +55,24 @@ class LoadedAgent(ABC):
     @property
     def version(self) -> str:
         """A name that will always load this agent: "expert-v1" for "expert", and the checkpoint for a run."""
-        return self._version or self.name
+        return self._version + " (weights changed)" * bool(self._new_weights()) if self._version else self.name
 
     @version.setter
     def version(self, version: str) -> None:
         self._version = version
+
+    @property
+    def checksum(self) -> str:
+        """A SHA-256 of its weights, if it has any."""
+        return self._new_weights() or self._checksum
+
+    @checksum.setter
+    def checksum(self, checksum: str) -> None:
+        self._checksum = checksum
+
+    def _new_weights(self) -> str:
+        """Their checksum, if its weights are no longer those that were loaded."""
+        return ""
 
     @abstractmethod
     def ask(self, views: ViewBatch, players: Sequence["LoadedAgent"] = (), lenient: bool = False) -> Cards:

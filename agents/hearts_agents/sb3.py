@@ -21,7 +21,8 @@ class HeartsVecEnv(VecEnv):  # type: ignore[misc]
     """
 
     def __init__(self, num_envs: int, opponents: Opponents = "heuristic", **options: Any) -> None:
-        self.vector = SingleSeatVectorEnv(num_envs, opponents, "same_step", **{"on_illegal": "raise"} | options)
+        options.setdefault("on_illegal", "raise")
+        self.vector = SingleSeatVectorEnv(num_envs, opponents, "same_step", **options)
         super().__init__(num_envs, self.vector.single_observation_space, self.vector.single_action_space)
 
     def reset(self) -> Any:

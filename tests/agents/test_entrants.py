@@ -142,6 +142,16 @@ def test_a_loaded_agent_is_reported_by_its_name_and_version(name, version):
     assert next(play_records([agent] * 4, 1)).players == (name,) * 4
 
 
+def test_a_network_that_was_changed_does_not_pass_for_the_one_that_was_loaded():
+    agent, checksum = load("champion"), load("champion").checksum
+    weights = next(agent.policy.parameters())
+    assert (agent.version, agent.checksum) == ("champion-v3", checksum)
+    weights.data += 1
+    found = evaluate(agent, "duck", deals=1)
+    assert found.agent_version == "champion-v3 (weights changed)"
+    assert found.agent_checksum not in ("", checksum)
+
+
 @pytest.mark.parametrize("opponents", [{"expert": 0.7, "duck": 0.3}, [("expert", 7), ("duck", 3)]])
 def test_weighted_opponents_are_drawn_seat_by_seat(opponents):
     experts = Counter()

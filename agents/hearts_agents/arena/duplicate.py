@@ -107,7 +107,7 @@ def play_deals(match: Match, deals: range) -> list[Block]:
             behaviour[rows] += behaviour_of(finished)
             for index, row in enumerate(rows) if kept else ():
                 kept[row].append(finished.game(index))
-    seats, won, counted, played = table.seats, games.winners.any(1), set[Player](), []
+    seats, won, counted, played = table.seats, np.asarray(games.winners.any(1)), set[Player](), []
     episodes = [([table.players[index].name for index in seats[row]], hands) for row, hands in enumerate(kept)]
     for part, (agent, *opponents) in zip(parts, players, strict=True):
         own = slice((part.start - deals.start) * len(lineup), (part.stop - deals.start) * len(lineup))

@@ -1,6 +1,7 @@
 """An agent that plays a trained policy. With a built-in network it needs no torch."""
 
 import copy
+import hashlib
 import warnings
 from typing import Any
 
@@ -49,6 +50,7 @@ class NetworkAgent(BatchedAgent):
         self.rowwise = not self.spec.plugins  # a user's network or encoder may mix the rows of a batch
         self.temperature = real_number("temperature", temperature, 0, 100)
         self.blind, self.int8 = switch("blind", blind), uses_int8(precision)
+        self._handed_out = ""  # the weights' digest when `policy` first let a user change them
         # The rules that it has accepted, each with its network where that is not `source`.
         self._accepted: dict[Rules, Playable | None] = {self.rules: None}
         self._last: tuple[Rules, Playable | None] = self.rules, None
@@ -57,16 +59,24 @@ class NetworkAgent(BatchedAgent):
     def policy(self) -> Any:
         """As a torch module. The agent follows what an optimiser does to it."""
         self.source = self.source.as_module()
+        self._handed_out = self._handed_out or _digest(self.source)
         return self.source
 
     @policy.setter
     def policy(self, policy: Playable) -> None:
         self.source, self.spec, self.rowwise = policy, policy.spec, not policy.spec.plugins
+        self._handed_out = "other weights"
+
+    def _new_weights(self) -> str:
+        now = self._handed_out and _digest(self.source.as_module())
+        return "" if now == self._handed_out else now
 
     def under(self, rules: Rules) -> "NetworkAgent":
         """This agent with only the network that it uses under `rules`."""
         agent, (network, trained) = copy.copy(self), self._nearest(rules)
-        agent.policy, agent.rules, agent._networks = network or self.source, trained, None
+        agent.rules, agent._networks = trained, None
+        if network:
+            agent.source, agent.spec, agent._handed_out = network, network.spec, ""
         agent._accepted, agent._last = {trained: None}, (trained, None)
         return agent
 
@@ -152,6 +162,11 @@ class NetworkAgent(BatchedAgent):
     def _shares(self, views: ViewBatch) -> Probabilities:
         parts = [self.logits(views[start : start + _ROWS_AT_ONCE]) for start in range(0, len(views), _ROWS_AT_ONCE)]
         return tempered(np.where(views.legal, np.concatenate(parts), -np.inf), self.temperature or 1.0)
+
+
+def _digest(module: Any) -> str:
+    arrays = (parameter.detach().float().cpu().numpy() for parameter in module.parameters())
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
 
 def tempered(scores: NDArray[Any], temperature: float) -> Probabilities:
