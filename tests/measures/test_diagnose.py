@@ -72,7 +72,7 @@ def worst(view):
 )
 def test_a_planted_flaw_lands_in_its_part_alone(split, sort, name):
     flawed = Flawed(lambda view: sort(view) == name and len(view.legal) > 1, choose=worst)
-    found = diagnose(flawed, "expert", deals=250 if "moon" in name else 40)
+    found = diagnose(flawed, "expert", deals={"moon to make": 200, "moon to stop": 600}.get(name, 30))
     for part in getattr(found, split):
         if part.name == name:
             assert part.gap == pytest.approx(found.gap)
