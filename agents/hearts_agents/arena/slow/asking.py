@@ -117,11 +117,12 @@ class _Asked(LoadedAgent):
             self._role.times_seen[key] += 1
             keys.append(f"{key}-{self._role.times_seen[key]}")
         self._missed.append(views)
-        if not all(key in journal.answers for key in keys):
+        known = [journal.answers.get(key) in view.legal for key, view in zip(keys, views, strict=True)]
+        if not all(known):
             *_, cards = [self._agent.ask(missed, (), lenient) for missed in self._missed]
             self._missed.clear()
-            for key, card in zip(keys, cards.tolist(), strict=True):
-                if key not in journal.answers:
+            for key, card, is_known in zip(keys, cards.tolist(), known, strict=True):
+                if not is_known:
                     journal.add(key, card)
         return np.array([journal.answers[key] for key in keys], np.int64)
 
