@@ -7,6 +7,7 @@ import os
 import pickle
 import random
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -28,7 +29,7 @@ VIEW = Game(seed=0).view()
 START = """
 import json, os, subprocess, sys, time
 child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], stdin=subprocess.DEVNULL)
-print(os.getpid(), child.pid, file=open("pids", "a"), flush=True)
+with open("pids", "a") as pids: pids.write(f"{os.getpid()} {child.pid} ")
 print("my last words\\x1b[2J", file=sys.stderr, flush=True)
 request = json.loads(input())
 def say(**answer): print(json.dumps(answer), flush=True)
@@ -183,6 +184,17 @@ def test_a_program_ends_with_python_and_a_copy_starts_its_own():
     with load(name) as agent:
         assert agent.act(VIEW) == pickle.loads(pickle.dumps(agent)).act(VIEW)
     assert all_have_ended() == 3
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and process groups")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_programs_that_hang_end_with_the_command_that_is_stopped(name):
+    arguments = ["eval", program("time.sleep(600)"), "--concurrency", "8"]
+    with subprocess.Popen([sys.executable, "-m", "hearts_train", *arguments], stderr=subprocess.PIPE) as command:
+        wait_until(lambda: Path("pids").exists() and len(Path("pids").read_text().split()) == 16)
+        command.send_signal(signal.Signals[name])
+        assert b"Traceback" not in command.communicate(timeout=12)[1]
+    assert all_have_ended() == 8
 
 
 def test_no_shell_reads_the_command_and_the_seed_is_in_the_environment():

@@ -6,12 +6,13 @@ import shlex
 import shutil
 import sysconfig
 import threading
+import time
 import weakref
 from pathlib import Path
 from typing import Any
 
 from hearts_agents.agent import AgentError, IllegalChoiceError, OneByOne, checked_card
-from hearts_agents.programs.process import Process, printable
+from hearts_agents.programs.process import SECONDS_TO_EXIT, Process, printable
 from hearts_agents.programs.protocol import VERSION, Message, from_line, to_line, view_to_json
 from hearts_env.cards import parse_card
 from hearts_env.errors import HeartsError, brief, real_number, switch
@@ -73,12 +74,13 @@ class Program(OneByOne):
 
     def close(self) -> None:
         """End its processes. Asked again, it starts new ones."""
-        running = [copy.process for copy in self._copies if copy.process]
+        running = [copy.process for copy in self._copies if copy.process and self._owner == os.getpid()]
         self._forget_processes()
         for process in running:
             process.hang_up()
+        deadline = time.monotonic() + SECONDS_TO_EXIT
         for process in running:
-            process.stop()
+            process.stop(max(0, deadline - time.monotonic()))
 
     def _free_copy(self) -> _Copy:
         """Locked for the caller."""
@@ -104,7 +106,7 @@ class Program(OneByOne):
         except BaseException as error:
             failed, copy.process, copy.asked = copy.process, None, 0
             if failed:
-                failed.stop(at_once=True)
+                failed.stop()
             if not isinstance(error, HeartsError):
                 raise
             position, stderr = view.describe(rules=False), failed.stderr() if failed else ""
