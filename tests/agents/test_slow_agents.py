@@ -107,6 +107,13 @@ def test_concurrency_keeps_that_many_in_flight_and_changes_no_figure(kind):
     assert (agent.most, plain.most, len(agent.asked)) == (8, 1, len(plain.asked))
 
 
+def test_the_first_two_blocks_of_deals_are_in_flight_together():
+    agent, opponents = Blocking(seconds=0.05), {"random": 1, "expert:noise=0.1": 1}
+    together = evaluate(agent, opponents, deals=20, concurrency=100)
+    assert figures(together) == figures(evaluate(Blocking(), opponents, deals=20))
+    assert agent.most > 12 * 6
+
+
 @pytest.mark.parametrize("kind", ["Blocking", "Async:credit=20"])
 def test_an_agent_is_closed_whether_or_not_it_fails(kind):
     done = hearts("eval", f"test_slow_agents:{kind}", "--vs", "duck", "--deals", 1, "--concurrency", 2)

@@ -92,7 +92,7 @@ class Block:
 def play_deals(match: Match, deals: range) -> list[Block]:
     """Each block in `deals`. They are played together."""
     rules, lineup, parts = match.rules, seatings(match.lineup, match.rules.players), list(blocks(deals))
-    games = GameBatch.of(_dealt(match, part, len(lineup)) for part in parts)
+    games = GameBatch.of(block_games(match, part, len(lineup)) for part in parts)
     points = np.zeros((len(DIRECTIONS), len(games), rules.players), np.int64)
     hands = np.zeros((len(DIRECTIONS), len(games)), np.int64)
     behaviour = np.zeros((len(games), rules.players, len(BEHAVIOURS)), np.int64)
@@ -124,23 +124,25 @@ def play_deals(match: Match, deals: range) -> list[Block]:
     return played
 
 
-def _dealt(match: Match, deals: range, copies: int) -> GameBatch:
+def block_games(match: Match, deals: range, copies: int) -> GameBatch:
     seed, positions = seed_for(match.seed, _DEALS_STREAM, deals.start), 0 if match.whole_games else np.array(deals)
     return GameBatch(len(deals), match.rules, seed, cycle_position=positions)[np.arange(len(deals)).repeat(copies)]
 
 
 def _players(match: Match, parts: Sequence[range], stack: contextlib.ExitStack) -> list[list[Player]]:
-    """For each block, each entrant's player. One that is not rowwise plays all blocks, to be asked for them at once."""
+    """For each block, each entrant's player. One that wants large calls plays all blocks, in one call."""
 
     def player(index: int, entrant: Entrant, part: range) -> Player:
         seed = derive_seed(match.seed, _AGENTS_STREAM, part.start, index)
         return Player(entrant.name, stack.enter_context(entrant.seeded(seed)))
 
-    players = [[player(index, entrant, parts[0]) for index, entrant in enumerate(match.entrants)]]
-    for part in parts[1:]:
-        entrants = enumerate(match.entrants)
-        players.append([player(index, own, part) if own.rowwise else players[0][index] for index, own in entrants])
-    return players
+    entrants = list(enumerate(match.entrants))
+    first = [player(index, entrant, parts[0]) for index, entrant in entrants]
+    later = [
+        [first[index] if own.concurrent or not own.rowwise else player(index, own, part) for index, own in entrants]
+        for part in parts[1:]
+    ]
+    return [first, *later]
 
 
 def _table(match: Match, parts: Sequence[range], lineup: Integers, players: list[list[Player]]) -> Table:

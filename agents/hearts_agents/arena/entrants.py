@@ -28,6 +28,7 @@ class Entrant:
     remembers: bool
     source: LoadedAgent | Callable[[int], LoadedAgent]  # the agent, or its factory
     wrapper: Callable[[LoadedAgent], LoadedAgent] | None = None  # from `asking`; it cannot leave this process
+    concurrent: bool = False  # its decisions overlap within a call, so it wants large calls
 
     @classmethod
     def of(cls, agent: LoadedAgent) -> "Entrant":

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hearts_agents.arena.duplicate import Match, default_lineup, seatings
-from hearts_agents.arena.entrants import Side, entered, milestones, run_named
+from hearts_agents.arena.entrants import Side, entered, milestones
 from hearts_agents.arena.evaluation import MAX_DEALS
 from hearts_agents.arena.results import LadderFigures, Rating
 from hearts_agents.arena.statistics import Mean
@@ -17,8 +17,6 @@ from hearts_agents.arena.workers import play_blocks
 from hearts_agents.loading import AgentLike, is_agent_like, is_name
 from hearts_env.errors import HeartsError, whole_number
 from hearts_env.rules import RulesLike, as_rules
-
-__all__ = ["Ladder", "ladder", "run_named"]
 
 LADDER_BOTS = ("random", "duck", "heuristic", "shooter", "expert")
 

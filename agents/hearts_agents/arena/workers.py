@@ -54,6 +54,9 @@ def play_blocks(matches: Sequence[Match], deals: int, workers: int | None) -> It
     """Each block of deals, played in every one of `matches`."""
     portable = all(entrant.portable for match in matches for entrant in match.entrants)
     parts = blocks(range(deals), max(match.width for match in matches))
+    if any(entrant.concurrent for match in matches if match.on_illegal == "raise" for entrant in match.entrants):
+        *_, second = itertools.islice(parts, 2)  # the small first block alone would leave most threads idle
+        parts = itertools.chain([range(second.stop)], parts)
     for played in map_blocks(functools.partial(_play, matches), parts, deals, portable, workers):
         yield from zip(*played, strict=True)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearts_agents.agent import Cards, LoadedAgent
-from hearts_agents.arena.duplicate import Match, _dealt, blocks
+from hearts_agents.arena.duplicate import Match, block_games, blocks
 from hearts_agents.measures.decisions import PASSING, Groups, kinds_of, situations_of
 from hearts_agents.play_out import OPEN, Seating, play_out
 from hearts_env.game_batch import GameBatch
@@ -34,7 +34,7 @@ class Branches:
 def play_branches(match: Match, deals: range) -> Branches:
     """The deals of `evaluate`, with the agent in each seat in turn. The match's opponent is the reference."""
     players = match.rules.players
-    dealt = GameBatch.of(_dealt(match, block, 1) for block in blocks(deals))
+    dealt = GameBatch.of(block_games(match, block, 1) for block in blocks(deals))
     deal_of, seats = np.divmod(np.arange(len(deals) * players), players)
     own = seats[:, None] == np.arange(players)
     seeds = [derive_seed(match.seed, _AGENTS_STREAM, deals.start, purpose) for purpose in range(3)]

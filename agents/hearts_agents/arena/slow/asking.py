@@ -47,10 +47,12 @@ def asking(
         for index, entrant in enumerate([*measured, *opponents]):
             is_ours = isinstance(entrant.source, LoadedAgent) and entrant.source.portable
             own = None if is_ours and index >= len(measured) else kept  # the seed repeats such an opponent's cards
-            if own or (concurrency > 1 and entrant.rowwise and not is_ours):
-                entrant = dataclasses.replace(
-                    entrant, wrapper=functools.partial(_Asked, _Role(str(index), threads, own))
-                )
+            concurrent = concurrency > 1 and entrant.rowwise and not is_ours
+            if own or concurrent:
+                wrapper = functools.partial(_Asked, _Role(str(index), threads, own))
+                # The journal knows a player that remembers by its place in its block, whatever the concurrency.
+                joins_blocks = concurrent and not (own and entrant.remembers)
+                entrant = dataclasses.replace(entrant, wrapper=wrapper, concurrent=joins_blocks)
             entrants.append(entrant)
         yield entrants
 
