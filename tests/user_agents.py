@@ -90,3 +90,13 @@ class Unlucky(Lowest):
 
     def act(self, view):
         return view.legal[0 // self.divisor]
+
+
+class Around:
+    def __init__(self, seed, name):
+        from hearts_agents import load
+
+        self.inner = load(name, seed)
+
+    def act(self, view):
+        return self.inner.act(view)

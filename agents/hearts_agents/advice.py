@@ -93,9 +93,7 @@ def action_values(
     """
     views = views if isinstance(views, ViewBatch) else ViewBatch.of(views)
     with opened(agent, seed) as loaded:
-        search = advising_search(loaded, samples, seed)
-        search.player.reseed(seed)
-        return search.action_values(views)
+        return advising_search(loaded, samples, seed).action_values(views)
 
 
 class Adviser:

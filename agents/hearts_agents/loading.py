@@ -9,8 +9,9 @@ import os
 import re
 import warnings
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 from hearts_agents.adapting import adapted, is_agent
 from hearts_agents.agent import Agent, LoadedAgent
@@ -20,6 +21,7 @@ from hearts_agents.importing import import_named
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.checkpoint import POLICY, open_checkpoint, set_members
 from hearts_agents.neural.network_set import NetworkSet
+from hearts_agents.neural.playable import Playable
 from hearts_agents.onnx_agent import OnnxAgent
 from hearts_agents.programs.agent import Program
 from hearts_agents.search.presets import expert_search, network_search
@@ -63,6 +65,18 @@ MAX_NAME_LENGTH = 4096
 _FACTORY = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 
+class _Weights(NamedTuple):
+    policy: Playable | NetworkSet
+    rules: Rules
+    folder: Path
+    checksum: str
+
+
+_WeightsRead = dict[tuple[Path, bool], _Weights]
+# A factory is called again for each block of deals. A run that it loads must stay at the checkpoint that it first got.
+_READ_BY_FACTORY: ContextVar[_WeightsRead] = ContextVar("read_by_factory")
+
+
 def load(agent: AgentLike, seed: int | None = None) -> LoadedAgent:
     """The agent that a name stands for, such as "expert", "search:samples=200", "runs/first" or "my_bots:make".
 
@@ -86,7 +100,7 @@ def load(agent: AgentLike, seed: int | None = None) -> LoadedAgent:
     elif name.partition(":")[0] in (*BUILT_IN, *OUTSIDE):
         raise HeartsError(f"Cannot read the options in {brief(name)}: write them as name=value.")
     elif _FACTORY.fullmatch(name):
-        loaded = _from_factory(name_of(agent), import_named(name), options, seed)
+        loaded = _from_factory(name_of(agent), import_named(name), options, _READ_BY_FACTORY.get({}), seed)
     elif "/" in name or os.sep in name:
         raise HeartsError(f"There is no checkpoint or run folder at {brief(name, 300)}.")
     else:
@@ -186,30 +200,40 @@ def _build(name: str, build: Builder, seed: int | None, options: dict[str, Any],
 
 def _load_network(name: str, folder: Path, seed: int | None, options: dict[str, Any]) -> tuple[LoadedAgent, Path]:
     """The agent, and the folder of its checkpoint or set of networks."""
-    trust = switch("trust", options.pop("trust", False))
+    trust, read = switch("trust", options.pop("trust", False)), _READ_BY_FACTORY.get({})
+    if (key := (folder.absolute(), trust)) not in read:
+        read[key] = _read_weights(folder, trust)
+    weights = read[key]
     build: Builder = network_search if name.endswith(_WITH_SEARCH) else NetworkAgent
-    if checkpoints := set_members(folder):
-        agent = _build(name, build, seed, options, NetworkSet(checkpoints, trust), Rules())
-    else:
-        checkpoints = [checkpoint := open_checkpoint(folder)]
-        agent = _build(name, build, seed, options, checkpoint.playable(trust), checkpoint.rules)
-        folder = checkpoint.folder
-    digests = [checkpoint.digests.get(POLICY, "") for checkpoint in checkpoints]
-    agent.checksum = digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
-    return agent, folder
+    agent = _build(name, build, seed, options, weights.policy, weights.rules)
+    agent.checksum = weights.checksum
+    return agent, weights.folder
 
 
-def _from_factory(name: str, factory: Callable[..., object], options: dict[str, Any], seed: int | None) -> LoadedAgent:
+def _read_weights(folder: Path, trust: bool) -> _Weights:
+    if members := set_members(folder):
+        digests = "".join(member.digests.get(POLICY, "") for member in members)
+        return _Weights(NetworkSet(members, trust), Rules(), folder, hashlib.sha256(digests.encode()).hexdigest())
+    checkpoint = open_checkpoint(folder)
+    return _Weights(checkpoint.playable(trust), checkpoint.rules, checkpoint.folder, checkpoint.digests[POLICY])
+
+
+def _from_factory(
+    name: str, factory: Callable[..., object], options: dict[str, Any], read: _WeightsRead, seed: int | None
+) -> LoadedAgent:
+    outer = _READ_BY_FACTORY.set(read)
     try:
         made = factory(seed=seed, **options)
     except Exception as error:
         raise HeartsError(f"Calling {name} with seed={seed} raised {type(error).__name__}: {error}") from error
+    finally:
+        _READ_BY_FACTORY.reset(outer)
     if not is_agent(made):
         raise HeartsError(f"{name} returned {brief(made)}, which has no act(view) method.")
     agent = adapted(made)
     if agent.portable:
         agent = copy.copy(agent)  # a factory may hand out one agent under several names
     else:
-        agent.factory = functools.partial(_from_factory, name, factory, options)
+        agent.factory = functools.partial(_from_factory, name, factory, options, read)
     agent.name = name
     return agent

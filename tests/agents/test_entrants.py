@@ -121,6 +121,16 @@ def test_a_run_that_trains_on_is_fixed_at_the_start(tiny_run, tmp_path, workers,
     assert found.results[1].opponent_version == str(oldest)
 
 
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_run_that_a_factory_loads_is_fixed_too(tiny_run, tmp_path, monkeypatch, workers):
+    monkeypatch.chdir(tmp_path)
+    run = shutil.copytree(tiny_run, tmp_path / "run")
+    expected, newest = evaluate(run, "duck", deals=14).results, run_checkpoints(run)[-1]
+    options = {"deals": 14, "workers": workers, "on_progress": lambda *_: shutil.rmtree(newest, ignore_errors=True)}
+    assert evaluate("user_agents:Around:name=run", "duck", **options).results == expected
+    assert evaluate(run, "duck", deals=14).results != expected
+
+
 @pytest.mark.parametrize(
     ("name", "version"),
     [

@@ -36,6 +36,14 @@ def test_action_values_are_those_of_advice(agent, scores):
     assert [values[option.card] for option in advice] == pytest.approx([option.value for option in advice])
 
 
+@pytest.mark.parametrize("name", ["random", "champion:temperature=5"])
+def test_valuing_with_an_agent_leaves_its_random_draws_alone(name):
+    views, (used, twin) = positions(range(20)).views(), (load(name, 1) for _ in range(2))
+    action_values(views[:1], used, 1)
+    advise(views[0], used, 1)
+    assert used.act_batch(views).tolist() == twin.act_batch(views).tolist()
+
+
 def test_action_values_follow_the_seed_and_check_their_input():
     views = positions([5, 30]).views()
     first, same, other = (action_values(views, "random", 8, seed) for seed in (1, 1, 2))

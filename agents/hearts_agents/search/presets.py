@@ -74,6 +74,8 @@ def network_search(
 def advising_search(agent: LoadedAgent, samples: int, seed: int | None) -> Search:
     """`agent` plays every card out in all `samples` deals. A search does so through its own sampler and player."""
     settings = SearchSettings(whole_number("samples", samples, 1, MAX_SAMPLES))
+    agent = copy.copy(agent) if agent.portable else agent  # so that its owner's random draws go on as they were
+    agent.reseed(seed)
     if isinstance(agent, Search):
         return Search(agent.sampler, agent.player, agent.prior or agent.player, settings, seed)
     if isinstance(agent, NetworkAgent):
