@@ -1,9 +1,11 @@
 """Finding what a "module:name" stands for, noting its source, and naming it when it fails."""
 
+import ast
 import contextlib
 import functools
 import hashlib
 import importlib
+import importlib.util
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -49,6 +51,11 @@ def import_named(spec: str) -> Any:
     try:
         found = functools.reduce(getattr, attribute.split("."), module)
     except AttributeError:
+        if module_name == "__main__":
+            raise HeartsError(
+                f"{attribute} was defined in the script or notebook that trained with it, and this program lacks it. "
+                f"Define it here, or write `from your_module import {attribute}`."
+            ) from None
         raise HeartsError(f"The module {module_name!r} has no {attribute!r}, so {spec!r} names nothing.") from None
     if not callable(found):
         raise HeartsError(f"{spec!r} is not a function or a class.")
@@ -86,9 +93,33 @@ def blaming(kind: str, name: str) -> Iterator[None]:
 
 
 def module_digests(specs: Iterable[str]) -> dict[str, str]:
-    """The SHA-256 of each plug-in's module that has a file."""
-    digests = {(module := spec.partition(":")[0]): _digest(module) for spec in specs if is_plugin(spec)}
-    return {module: digest for module, digest in digests.items() if digest}
+    """The SHA-256 of each plug-in's module that has a file, and of the user's other modules that those import."""
+    pending, digests = [spec.partition(":")[0] for spec in specs if is_plugin(spec)], {}
+    for module in pending:
+        if module not in digests and (digest := _digest(module)):
+            digests[module] = digest
+            pending += [name for name in _imported_by(module) if _is_users(name)]
+    return digests
+
+
+def _imported_by(module: str) -> Iterator[str]:
+    """Each name that its import statements may load as a module."""
+    source = Path(_source_of(module) or "")
+    package = module if source.stem == "__init__" else module.rpartition(".")[0]
+    with contextlib.suppress(SyntaxError, ValueError, ImportError):  # importing it will say what is wrong
+        for node in ast.walk(ast.parse(source.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                parent = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                yield from (parent, *(f"{parent}.{alias.name}" for alias in node.names))
+
+
+def _is_users(module: str) -> bool:
+    """Neither ours, nor Python's, nor an installed library's."""
+    if module.partition(".")[0] in (*sys.stdlib_module_names, "hearts_env", "hearts_agents", "hearts_train"):
+        return False
+    return not {"site-packages", "dist-packages"} & set(Path(_source_of(module) or "").parts)
 
 
 def warn_of_changes(digests: Mapping[str, str], since: object) -> None:
@@ -101,14 +132,15 @@ def _digest(module: str) -> str | None:
     """It imports nothing, so it is safe for a checkpoint that is not trusted."""
     if module == "__main__":  # another program's has nothing to do with it
         return None
-    source = getattr(sys.modules.get(module), "__file__", None) or _source_of(module)
     try:
-        return hashlib.sha256(Path(source or "").read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+        return hashlib.sha256(Path(_source_of(module) or "").read_bytes().replace(b"\r\n", b"\n")).hexdigest()
     except OSError:
         return None
 
 
 def _source_of(module: str) -> str | None:
+    if loaded := getattr(sys.modules.get(module), "__file__", None):
+        return loaded
     folders, source = [*sys.path, str(Path.cwd())], None
     for part in module.split("."):
         if not part.isidentifier() or (found := PathFinder.find_spec(part, folders)) is None:

@@ -12,9 +12,10 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from hearts_agents.importing import is_plugin, warn_of_changes
+from hearts_agents.literals import restored, storable
 from hearts_agents.neural.lean import has_lean_form
 from hearts_agents.neural.playable import unfamiliar_rules
-from hearts_agents.neural.spec import NetworkSpec
+from hearts_agents.neural.spec import NetworkSpec, plain_name
 from hearts_agents.neural.stored import StoredPolicy
 from hearts_agents.validation import checked_dataclass, described, exactly
 from hearts_env import observations
@@ -85,7 +86,7 @@ class Checkpoint:
         if hashlib.sha256(data).hexdigest() != self.digests.get(name):
             raise HeartsError(f"{self.folder / name} is damaged or from another checkpoint: its checksum differs.")
         try:
-            return parse(data)
+            return {plain_name(key): tensor for key, tensor in parse(data).items()}
         except (SafetensorError, KeyError) as error:
             raise HeartsError(f"{self.folder / name} is damaged: {error}") from error
 
@@ -106,23 +107,29 @@ class Checkpoint:
                 name: array.astype(np.float32) for name, array in self._read(POLICY, safetensors.numpy.load).items()
             }
             stored = StoredPolicy(self.network, self.rules, arrays)
-            self._check(arrays, stored.shapes(), np.isfinite)
+            self._check(arrays, stored.shapes(), lambda name: np.isfinite(arrays[name]).all())
             return stored
         import torch
 
-        from hearts_agents.neural.network import Policy
+        from hearts_agents.neural.network import Policy, load_weights, weights_of
 
-        weights: dict[str, Any] = self.tensors(POLICY)
-        with torch.device("meta"):  # allocates nothing, so the description cannot ask for more than the file holds
-            shapes = {name: tensor.shape for name, tensor in Policy(self.network, self.rules).state_dict().items()}
-        self._check(weights, shapes, torch.isfinite)
-        return Policy.with_weights(self.network, self.rules, weights)
+        weights = self.tensors(POLICY)
+        # The meta device allocates nothing, so a description cannot ask for more than the file holds. A user's network
+        # is trusted, and may need real tensors to build.
+        is_own = is_plugin(self.network.name)
+        with torch.random.fork_rng(devices=[]), torch.device("cpu" if is_own else "meta"):
+            policy = Policy(self.network, self.rules)
+        buffers = {plain_name(name) for name, _ in policy.named_buffers()}  # such as a mask of infinities
+        shapes = {name: tensor.shape for name, tensor in weights_of(policy).items()}
+        self._check(weights, shapes, lambda name: name in buffers or weights[name].isfinite().all())
+        load_weights(policy if is_own else policy.to_empty(device="cpu"), weights)
+        return policy.eval()
 
-    def _check(self, weights: Mapping[str, Any], shapes: Mapping[str, Any], is_finite: Callable[[Any], Any]) -> None:
+    def _check(self, weights: Mapping[str, Any], shapes: Mapping[str, Any], is_finite: Callable[[str], Any]) -> None:
         for name in sorted(shapes.keys() | weights.keys()):
             if name not in weights or weights[name].shape != shapes.get(name):
                 raise HeartsError(f"{self.folder}: the weights {name!r} do not fit the network in {DESCRIPTION}.")
-            if not is_finite(weights[name]).all():
+            if not is_finite(name):
                 raise HeartsError(f"{self.folder}: the weights {name!r} are not finite.")
 
 
@@ -137,18 +144,20 @@ def save_checkpoint(
     """Write a new checkpoint folder, whole or not at all."""
     import safetensors.torch
 
+    from hearts_agents.neural.network import weights_of
+
     files = {
         name: safetensors.torch.save(
             {key: tensor.detach().cpu().contiguous().clone() for key, tensor in tensors.items()}
         )
-        for name, tensors in {POLICY: policy.state_dict(), **(more_tensors or {})}.items()
+        for name, tensors in {POLICY: weights_of(policy), **(more_tensors or {})}.items()
     }
     description = {
         "format": FORMAT,
         "version": VERSION,
         "rules": rules.to_dict(),
         "encoding": {"name": policy.spec.observation, "version": observations.VERSION},
-        "network": {key: getattr(policy.spec, key) for key in _NETWORK_KEYS},
+        "network": {key: storable(getattr(policy.spec, key)) for key in _NETWORK_KEYS},
         "training": training,
         "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
     } | ({"modules": dict(modules)} if modules else {})
@@ -215,7 +224,7 @@ def _described(folder: Path, description: Any) -> Checkpoint:
     if sorted(parts.network) != sorted(_NETWORK_KEYS):
         raise HeartsError(f"'network' must have exactly the keys {', '.join(_NETWORK_KEYS)}.")
     rules = as_rules(parts.rules)
-    network = NetworkSpec(**parts.network, observation=_EncodingKey(**parts.encoding).name)
+    network = NetworkSpec(**restored(parts.network), observation=_EncodingKey(**parts.encoding).name)
     if rules.players != network.players:
         raise HeartsError(f"its rules are for {rules.players} players, but its network is for {network.players}.")
     return Checkpoint(folder, rules, network, parts.training, parts.sha256, parts.modules)

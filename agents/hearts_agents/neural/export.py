@@ -91,13 +91,14 @@ def export_onnx(agent: AgentLike, path: Path) -> float:
 
 def _converted(agent: NetworkAgent, observation: Tensor, mask: Tensor) -> bytes:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the torchvision operators that it skips
+    batch = torch.export.Dim("batch")  # torch 2.6 does not take a plain name for it
     with warnings.catch_warnings(action="ignore"):  # about torch's own internals; the result is checked by running it
         program = torch.onnx.export(
             _Dense(agent.policy).eval(),
             (observation, mask),
             input_names=["observation", "action_mask"],
             output_names=["logits", "action"],
-            dynamic_shapes=({0: "batch"}, {0: "batch"}),
+            dynamic_shapes=({0: batch}, {0: batch}),
             dynamo=True,
             verbose=False,
         )

@@ -12,12 +12,22 @@ from hearts_agents.importing import blaming, import_named, is_plugin
 from hearts_agents.neural.spec import NetworkSpec
 from hearts_env.cards import CARDS, HIGH_SPADES, QUEEN, RANKS
 from hearts_env.encoding import Encoding
-from hearts_env.engine.intrinsics import count, lowest, shift_right, wrapping_multiply
-from hearts_env.engine.jit import inlined, kernel
-from hearts_env.engine.moves import unseen
-from hearts_env.engine.sets import below, has, suit_of
-from hearts_env.engine.state import LEGAL, Seats, States
 from hearts_env.errors import HeartsError, brief
+from hearts_env.kernels import (
+    LEGAL,
+    Seats,
+    States,
+    below,
+    count,
+    has,
+    inlined,
+    kernel,
+    lowest,
+    shift_right,
+    suit_of,
+    unseen,
+    wrapping_multiply,
+)
 from hearts_env.observations.clues import history_clue_shapes, stake_shapes, write_history_clues, write_stakes
 from hearts_env.observations.features import (
     CARD_FEATURES,

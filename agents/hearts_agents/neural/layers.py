@@ -19,8 +19,7 @@ from hearts_agents.neural.simd import (
     multiply_row,
     multiply_tile,
 )
-from hearts_env.engine.intrinsics import CACHE_LINE, lowest, put
-from hearts_env.engine.jit import kernel, vectorised
+from hearts_env.kernels import CACHE_LINE, kernel, lowest, put, vectorised
 
 Floats = NDArray[np.float32]
 Words = NDArray[np.int64]  # [rows, words]: features that are 0 or 1, one bit each

@@ -22,10 +22,8 @@ from hearts_agents.neural.layers import (
 from hearts_agents.neural.simd import HAS_VNNI
 from hearts_agents.neural.spec import GATED_SCALE, ILLEGAL_LOGIT, NetworkSpec
 from hearts_env.cards import CARDS
-from hearts_env.engine.intrinsics import lowest
-from hearts_env.engine.jit import kernel, vectorised
-from hearts_env.engine.sets import suit_of
 from hearts_env.errors import one_of
+from hearts_env.kernels import kernel, lowest, suit_of, vectorised
 from hearts_env.observations import ENCODINGS
 from hearts_env.view_batch import Integers
 
@@ -74,25 +72,26 @@ class LeanTrunk:
 
 
 class LeanNetwork:
-    """A policy's weights as they are now. With `int8`, the large products are in int8."""
+    """A copy of a policy's weights. With `int8`, the large products are in int8."""
 
     def __init__(self, spec: NetworkSpec, writer: FeatureWriter, weights: Weights, int8: bool = False) -> None:
-        self.writer, self._is_mlp = writer, spec.name == "mlp"
+        self.spec, self.writer, self.int8, self._is_mlp = spec, writer, int8, spec.name == "mlp"
+        self.weights = weights = {name: array.copy() for name, array in weights.items()}
         self._trunk = LeanTrunk(weights, "network.trunk", spec.name == "gated", int8)
         if self._is_mlp:
             self._logits = layer_of(weights, "network.logits")
         else:
-            self._logit = np.array(weights["network.logit.weight"][0])
+            self._logit = weights["network.logit.weight"][0]
             self._card_layers = (
                 layer_of(weights, "network.briefs", int8),
                 bit_layer(weights["network.card.weight"], np.zeros_like(self._logit)),
                 layer_of(weights, "network.mix"),
             )
             self._row_length, self._card_length = row_length(*self._card_layers), row_length(*self._card_layers[1:])
-        self._heads = {
-            name: (weights[f"{name}.weight"].copy(), weights[f"{name}.bias"].copy())
-            for name in ("own_points", "holders")
-        }
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """The layers are packed for this processor, so a pickle holds the plain weights."""
+        return LeanNetwork, (self.spec, self.writer, self.weights, self.int8)
 
     def __call__(self, features: Features) -> tuple[Floats, Floats]:
         """Logits [n, 52], with ILLEGAL_LOGIT for illegal cards, and the summaries."""
@@ -108,7 +107,7 @@ class LeanNetwork:
         return logits, hidden[:, :width]
 
     def head(self, name: str, summaries: Floats) -> Floats:
-        weight, bias = self._heads[name]
+        weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
         return np.einsum("nw,ow->no", summaries, weight) + bias  # no BLAS, whose threads would spin
 
 

@@ -1,6 +1,7 @@
 """The policy: a network that scores each legal card, plus heads for its own result and the hidden cards."""
 
 import contextlib
+import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,10 +14,11 @@ from hearts_agents.neural.architectures import NETWORKS
 from hearts_agents.neural.features import SPARSE_OBSERVATIONS, Features, FeatureWriter
 from hearts_agents.neural.inputs import Inputs, arrays_of, inputs_from, on_device
 from hearts_agents.neural.layers import Floats
-from hearts_agents.neural.lean import LeanNetwork, Weights, has_lean_form
-from hearts_agents.neural.spec import ILLEGAL_LOGIT, POINTS_PER_UNIT, NetworkSpec
+from hearts_agents.neural.lean import LeanNetwork, has_lean_form
+from hearts_agents.neural.spec import ILLEGAL_LOGIT, POINTS_PER_UNIT, NetworkSpec, plain_name
 from hearts_env.cards import CARDS
 from hearts_env.errors import HeartsError, brief
+from hearts_env.game_batch import GameBatch
 from hearts_env.rules import Rules
 from hearts_env.view_batch import ViewBatch
 
@@ -35,8 +37,31 @@ def torch_threads(threads: int) -> Iterator[None]:
             torch.set_num_threads(before)
 
 
+@contextlib.contextmanager
+def evaluating(network: nn.Module) -> Iterator[None]:
+    """In eval mode, and afterwards each of its modules as it was."""
+    training = [module for module in network.modules() if module.training]
+    if training:
+        network.eval()
+    try:
+        yield
+    finally:
+        for module in training:
+            module.training = True
+
+
+def weights_of(module: nn.Module) -> dict[str, Tensor]:
+    """The tensors of its state_dict, under the names that they have without `torch.compile`."""
+    return {plain_name(name): value for name, value in module.state_dict().items() if isinstance(value, Tensor)}
+
+
+def load_weights(module: nn.Module, weights: Mapping[str, Tensor]) -> None:
+    """Those of `weights` that have a place in it."""
+    module.load_state_dict({name: weights.get(plain_name(name), own) for name, own in module.state_dict().items()})
+
+
 def arrays_in(module: nn.Module) -> dict[str, Floats]:
-    return {name: tensor.numpy() for name, tensor in module.state_dict().items()}
+    return {name: tensor.numpy() for name, tensor in weights_of(module).items()}
 
 
 def chunks(rows: int, network: nn.Module) -> list[slice]:
@@ -65,25 +90,26 @@ class Policy(nn.Module):
         super().__init__()
         self.spec, build = spec, network_class(spec.name)
         reads_plays = getattr(build, "reads_plays", False) is True
+        rules = rules or Rules(spec.players)
         with torch.device("cpu"):  # an encoder is tried out, even while the shapes are checked on the meta device
-            self.writer = FeatureWriter(
-                spec, rules or Rules(spec.players), reads_flat(spec.name, spec.observation), reads_plays
-            )
+            self.writer = FeatureWriter(spec, rules, reads_flat(spec.name, spec.observation), reads_plays)
         context, scores, cards = self.writer.sizes
         with blaming("network", spec.name):
-            options = spec.options | ({"players": spec.players} if reads_plays else {})
+            options = copy.deepcopy(spec.options) | ({"players": spec.players} if reads_plays else {})
             self.network = build(context, scores if spec.sees_scores else 0, cards, **options)
             if not isinstance(self.network, nn.Module):
                 raise HeartsError(f"It must build a torch Module, not {brief(self.network)}.")
             self.own_points = nn.Linear(getattr(self.network, "summary_size", 1), 1)
         self.holders = nn.Linear(self.own_points.in_features, (spec.players - 1) * CARDS)
-        self._lean: tuple[object, LeanNetwork] | None = None
+        self._lean: LeanNetwork | None = None
+        if any(map(nn.parameter.is_lazy, self.parameters())):  # a lazy layer takes its shape from its first input
+            TorchForward(self)(self.writer(GameBatch(2, rules, 0).views()))
 
     @classmethod
-    def with_weights(cls, spec: NetworkSpec, rules: Rules, weights: Weights) -> "Policy":
+    def with_weights(cls, spec: NetworkSpec, rules: Rules, weights: Mapping[str, Floats | Tensor]) -> "Policy":
         with torch.random.fork_rng(devices=[]):  # leave the user's random state alone
             policy = cls(spec, rules)
-        policy.load_state_dict({name: torch.as_tensor(array) for name, array in weights.items()})
+        load_weights(policy, {name: torch.as_tensor(array) for name, array in weights.items()})
         return policy.eval()
 
     @property
@@ -107,11 +133,14 @@ class Policy(nn.Module):
         """The quickest forward pass on the weights as they are now."""
         if not has_lean_form(self.spec) or self.device.type != "cpu" or self.holders.weight.dtype != torch.float32:
             return TorchForward(self)
-        # Torch counts the changes that are made to a tensor in place.
-        state = int8, [(parameter.data_ptr(), parameter._version) for parameter in self.parameters()]
-        if self._lean is None or self._lean[0] != state:
-            self._lean = state, LeanNetwork(self.spec, self.writer, arrays_in(self), int8)
-        return self._lean[1]
+        # By value, since a fused optimiser or an edit of `.data` changes a tensor without torch counting it.
+        lean, weights = self._lean, arrays_in(self)
+        if not lean or lean.int8 != int8 or not all(np.array_equal(lean.weights[n], weights[n]) for n in weights):
+            self._lean = lean = LeanNetwork(self.spec, self.writer, weights, int8)
+        return lean
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_lean": None}
 
     def as_module(self) -> "Policy":
         return self
@@ -164,7 +193,7 @@ class TorchForward:
     def __call__(self, features: Features) -> tuple[Floats, Floats]:
         parts, rows = chunks(len(features), self.policy), np.arange(len(features))
         # One thread gives the same cards on any core count, and OpenMP's pool would hang in a forked child.
-        with torch_threads(1), torch.no_grad():
+        with torch_threads(1), torch.no_grad(), evaluating(self.policy):
             pairs = (
                 [self.policy.evaluate(features[rows[part]]) for part in parts]
                 if len(parts) > 1

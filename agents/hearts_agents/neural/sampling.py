@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearts_agents.agent import NO_CARD, Cards
-from hearts_env.engine.intrinsics import lowest
-from hearts_env.engine.jit import kernel
-from hearts_env.engine.rng import random_fraction
 from hearts_env.errors import HeartsError
+from hearts_env.kernels import kernel, lowest, random_fraction
 from hearts_env.seeds import Streams
 
 

@@ -17,6 +17,11 @@ _DEFAULT_SIZES = {"width": 96, "depth": 2, "card_width": 32}
 _SIZE_LIMITS = {"width": 8192, "depth": 64, "card_width": 2048}
 
 
+def plain_name(name: str) -> str:
+    """A tensor's name without the level that `torch.compile` adds."""
+    return name.replace("_orig_mod.", "")
+
+
 def check_size(what: str, width: int, depth: int) -> None:
     if width**2 * depth > MAX_PARAMETERS:
         raise HeartsError(f"{what} would have over {MAX_PARAMETERS:,} parameters, which is the limit.")

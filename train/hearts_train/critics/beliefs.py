@@ -5,11 +5,8 @@ from numpy.typing import NDArray
 
 from hearts_agents.neural.features import belief_slot
 from hearts_env.cards import CARDS
-from hearts_env.engine.intrinsics import lowest
-from hearts_env.engine.jit import kernel
-from hearts_env.engine.moves import seat_after, unseen
-from hearts_env.engine.state import HAND, PASSED, PASSING, PHASE, PLAYERS, TURN, States
 from hearts_env.game_batch import GameBatch
+from hearts_env.kernels import HAND, PASSED, PASSING, PHASE, PLAYERS, TURN, States, kernel, lowest, seat_after, unseen
 
 NOT_HIDDEN = -100  # the target that torch's cross-entropy ignores
 

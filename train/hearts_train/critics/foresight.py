@@ -7,12 +7,7 @@ from hearts_agents.bots.expert.bot import ExpertBot, choose_card
 from hearts_agents.bots.expert.tuning import Weights
 from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env.cards import ALL_HEARTS, ALL_SPADES, HIGH_SPADES, LOW_SPADES, POINT_CARDS, QUEEN, QUEEN_OF_SPADES
-from hearts_env.engine.intrinsics import count, highest, load_byte, lowest, put
-from hearts_env.engine.jit import inlined, kernel
-from hearts_env.engine.moves import copy_state, giver, move, seat_after
-from hearts_env.engine.scoring import hand_score, moon_shooter
-from hearts_env.engine.sets import suit_cards
-from hearts_env.engine.state import (
+from hearts_env.kernels import (
     DECK,
     GONE,
     HAND,
@@ -33,6 +28,20 @@ from hearts_env.engine.state import (
     WINNER,
     State,
     States,
+    copy_state,
+    count,
+    giver,
+    hand_score,
+    highest,
+    inlined,
+    kernel,
+    load_byte,
+    lowest,
+    moon_shooter,
+    move,
+    put,
+    seat_after,
+    suit_cards,
 )
 from hearts_env.observations.layout import Out, thermometer
 from hearts_env.rows import Rows

@@ -16,11 +16,8 @@ from hearts_agents.neural.lean import LeanTrunk, layer_of
 from hearts_agents.neural.network import arrays_in, chunks
 from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env.cards import ALL_HEARTS, JACK, LOW_SPADES, QUEEN, QUEEN_OF_SPADES
-from hearts_env.engine.intrinsics import count, put
-from hearts_env.engine.jit import kernel
-from hearts_env.engine.moves import seat_after
-from hearts_env.engine.sets import above, below, suit_cards, suit_of
-from hearts_env.engine.state import (
+from hearts_env.game_batch import GameBatch
+from hearts_env.kernels import (
     DECK,
     GONE,
     HAND,
@@ -34,8 +31,15 @@ from hearts_env.engine.state import (
     TURN,
     State,
     States,
+    above,
+    below,
+    count,
+    kernel,
+    put,
+    seat_after,
+    suit_cards,
+    suit_of,
 )
-from hearts_env.game_batch import GameBatch
 from hearts_env.observations.features import (
     PROGRESS_FEATURES,
     TAKINGS_FEATURES,

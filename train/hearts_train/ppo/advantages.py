@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_env.engine.jit import kernel
+from hearts_env.kernels import kernel
 from hearts_train.rollout import Floats
 
 NOT_PASSING = -1

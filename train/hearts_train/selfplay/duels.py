@@ -12,9 +12,7 @@ from hearts_agents.neural.playable import Forward
 from hearts_agents.neural.sampling import pick_cards
 from hearts_agents.play_out import play_out
 from hearts_env.cards import POINT_CARDS
-from hearts_env.engine.jit import kernel
-from hearts_env.engine.scoring import NOBODY, penalty_points
-from hearts_env.engine.state import GONE, PLAY_COUNT, PLAYERS, TRICK, TURN, States
+from hearts_env.kernels import GONE, NOBODY, PLAY_COUNT, PLAYERS, TRICK, TURN, States, kernel, penalty_points
 from hearts_env.rows import Rows
 from hearts_env.seeds import Streams
 from hearts_env.view_batch import ViewBatch
