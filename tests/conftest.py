@@ -26,6 +26,16 @@ def tiny_config():
 
 
 @pytest.fixture(scope="session")
+def plugin_config(tiny_config):
+    """Without the settings that are PPO's alone."""
+    from hearts_train import Config
+
+    return Config(
+        **{key: value for key, value in tiny_config.given.items() if key not in ("minibatches", "critic_width")}
+    )
+
+
+@pytest.fixture(scope="session")
 def tiny_run(tiny_config, tmp_path_factory):
     """A finished run with two checkpoints. Copy it before changing it."""
     from hearts_train import train

@@ -7,6 +7,7 @@ from pathlib import Path
 from helpers import python
 
 ROOT = Path(__file__).parent.parent
+ENGINE = "hearts_env.engine", "hearts_env.kernels"
 SOURCES = {
     ".".join(path.relative_to(ROOT / parent).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
         path.read_bytes()
@@ -26,11 +27,11 @@ def imports(tree):
 def test_only_files_with_kernels_know_the_engines_rows():
     offenders = []
     for name, tree in SOURCES.items():
-        from_engine = [imported for module, imported in imports(tree) if module.startswith("hearts_env.engine")]
+        from_engine = [imported for module, imported in imports(tree) if module.startswith(ENGINE)]
         if {"kernel", "inlined", "vectorised"} & set(from_engine):
             continue
         offenders += [(name, imported) for imported in from_engine if imported.isupper()]
-        if not name.startswith("hearts_env") and not name.endswith(".aliases"):
+        if not name.startswith("hearts_env"):
             private = [node.attr for node in ast.walk(tree) if getattr(node, "attr", "") in ("_state", "_states")]
             offenders += [(name, used) for used in from_engine + private]
     assert offenders == []

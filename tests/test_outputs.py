@@ -147,17 +147,11 @@ def test_a_killed_ladder_leaves_no_worker():
 
 
 def test_the_hint_is_a_command_that_works(tiny_config, monkeypatch):
-    from hearts_train.training import Training
+    from hearts_train.runs.run import Run
 
     Path("c.toml").write_text(tiny_config.to_toml())
-    update = Training.update
-
-    def interrupting(run):
-        if run.config.num_envs > 8:  # not the trial update
-            signal.raise_signal(signal.SIGINT)
-        return update(run)
-
-    monkeypatch.setattr(Training, "update", interrupting)
+    next_update = Run.next_update
+    monkeypatch.setattr(Run, "next_update", lambda run: signal.raise_signal(signal.SIGINT) or next_update(run))
     for start in (["train", "c.toml"], ["exploit", "duck", "--minutes", 30, "--seed", 3, "--threads", 1]):
         stopped = hearts(*start, "--out", run := f"my {start[0]} run")
         hint = shlex.split(stopped.stderr.split("Go on with: ")[1], posix=os.name == "posix")

@@ -2,16 +2,19 @@
 
 import json
 import shutil
+import warnings
 from pathlib import Path
 
 import pytest
 
 from hearts_agents import load
+from hearts_agents.neural.checkpoint import open_checkpoint
 from hearts_agents.web.play.room import Room
 from hearts_agents.web.play.storage import Storage
 from hearts_env.records import read_records
-from hearts_train import Config, read_metrics, train
+from hearts_train import Config, compare, read_metrics, train
 from hearts_train.runs.folder import saved_config
+from helpers import hearts
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
 EXPECTED = json.loads((V1 / "expected.json").read_text())
@@ -66,6 +69,50 @@ def test_a_saved_table_with_agents_of_its_own_for_watching(tmp_path):
 
 
 def test_a_run_resumes_with_the_defaults_that_it_began_with(run):
-    todays = saved_config(run).updated({"sample_share": Config().sample_share})
-    assert train(todays, run, resume=True).finished
-    assert saved_config(run).sample_share == 1 != todays.sample_share
+    assert train(Config(hands=64), run, resume=True).finished
+    assert saved_config(run).sample_share == 1 != Config().sample_share
+    assert (saved_config(run).num_envs, saved_config(run).learning_rate) == (16, 0.1)
+
+
+def test_a_runs_config_serves_for_a_new_run(run, tmp_path):
+    assert hearts("train", run / "config.toml", "--out", tmp_path / "new", "--deals", 0).exit_code == 0
+    assert saved_config(tmp_path / "new").num_envs == 16
+
+
+@pytest.fixture
+def experiments(tmp_path, monkeypatch):
+    """A run of a plug-in, a recipe and a sweep, each stopped on the way."""
+    shutil.unpack_archive(V1 / "experiments.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore:The source of user_plugins")
+def test_a_plugins_run_resumes_with_its_own_optimiser_and_a_setting_without_effect(experiments):
+    assert hearts("train", "--resume", "--out", "plugin", "--hands", 48, "--deals", 0).exit_code == 0
+    tensors = open_checkpoint(Path("plugin")).tensors("trainer.safetensors")
+    assert {tensor.item() for name, tensor in tensors.items() if name.startswith("held.") and not tensor.ndim} == {6}
+    assert saved_config(Path("plugin")).points_weight == 0.5
+
+
+def test_a_stopped_recipe_resumes_with_the_settings_that_it_was_planned_with(experiments):
+    assert "Trained on 128 hands" in hearts("train", "--resume", "--out", "recipe", "--deals", 0).stdout
+    assert [saved_config(Path("recipe", name)).ent_coef for name in ("base", "four", "three")] == [0.035, 0.02, 0.035]
+    assert load("recipe").policy.spec.players == 4
+
+
+@pytest.mark.slow
+def test_a_stopped_sweep_goes_on_in_its_folders(experiments):
+    before = read_metrics("sweep/entropy-0.01_seed-0")
+    done = hearts("sweep", "sweep.toml", "--vary", "ent_coef=0.01,0.1", "--seeds", 1, "--out", "sweep")
+    assert "All 2 runs have finished" in done.stdout
+    assert sorted(path.name for path in Path("sweep").iterdir()) == ["entropy-0.01_seed-0", "entropy-0.1_seed-0"]
+    assert read_metrics("sweep/entropy-0.01_seed-0") == before
+    assert {group.name for group in compare("sweep", deals=2).groups} == {"ent_coef=0.01", "ent_coef=0.1"}
+
+
+def test_a_run_of_version_2_resumes_with_all_that_its_plugin_held(tmp_path):
+    shutil.unpack_archive(V1.with_name("v2") / "run.zip", tmp_path)
+    with warnings.catch_warnings(action="ignore"):  # the plug-in's module may have grown
+        assert train(Config(), tmp_path, resume=True).finished
+    assert [row["rate"] for row in read_metrics(tmp_path)] == [0.01, 0.005, 0.0025, 0.00125]
+    assert saved_config(tmp_path).algorithm_options == {"betas": (0.8, 0.9), "note": None}

@@ -24,12 +24,6 @@ def is_plugin(name: object) -> bool:
     return isinstance(name, str) and ":" in name
 
 
-def import_own(entry_point: str) -> Any:
-    """A "module:name" of this package."""
-    module, _, name = entry_point.partition(":")
-    return getattr(importlib.import_module(f"{__package__}.{module}"), name)
-
-
 def search_current_folder() -> None:
     """It is searched last, as the `hearts` script would not."""
     if str(Path.cwd()) not in sys.path:

@@ -3,7 +3,6 @@ import dataclasses
 import gymnasium
 import numpy as np
 import pytest
-import torch
 
 import user_agents
 from hearts_agents import AgentError, Seating, evaluate, from_policy, load, play_out, play_records
@@ -12,9 +11,8 @@ from hearts_agents.web.play.room import Room
 from hearts_agents.web.play.storage import Storage
 from hearts_env import GameBatch, HeartsError
 from hearts_env.records import HandRecord
-from hearts_train.distributed import World
-from hearts_train.starting import new_run
 from helpers import suit_of
+from in_memory import InMemory
 
 SHORT_GAME = "standard:target_score=30"
 
@@ -148,7 +146,7 @@ def test_agents_that_remember_in_the_gymnasium_views(diaries):
 
 def test_agents_that_remember_in_the_league(diaries, tiny_config):
     changes = {"league_share": 0.75, "league_agents": ["user_agents:Diarist"], "league_snapshots": 0}
-    run = new_run(tiny_config.updated(changes), World(torch.device("cpu")))
+    run = InMemory(tiny_config, **changes)
     run.update()
     run.update()
     check_diaries(diaries)

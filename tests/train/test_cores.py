@@ -4,9 +4,8 @@ import pytest
 import torch
 
 from hearts_agents.neural.network import torch_threads
-from hearts_train.cores import over_rows, side_by_side
-from hearts_train.distributed import World
-from hearts_train.starting import new_run
+from hearts_train.parallel.threads import over_rows, side_by_side
+from in_memory import InMemory
 
 CPU = torch.device("cpu")
 
@@ -16,8 +15,8 @@ def test_two_threads_learn_what_one_does(tiny_config, changes):
     config, results = tiny_config.updated({"hands": 10**9, "num_envs": 600, **changes}), []
     for threads in (1, 2):
         with torch_threads(threads):
-            run = new_run(config, World(CPU))
-            results.append(([run.update() for _ in range(2)], run.state()[1]))
+            run = InMemory(config)
+            results.append(([run.update() for _ in range(2)], run.algorithm.saved_state()))
     (metrics, tensors), (threaded_metrics, threaded_tensors) = results
     assert metrics == threaded_metrics
     torch.testing.assert_close(tensors, threaded_tensors, atol=0, rtol=0)

@@ -6,8 +6,8 @@ import pytest
 from hearts_agents import load
 from hearts_env import Game, GameBatch, Rules
 from hearts_env.engine.state import HAND, PASSED, TURN
-from hearts_train.critics.foresight import PROSPECT_FEATURES, expert_outcomes, write_prospects
-from hearts_train.critics.value import as_last_to_pass
+from hearts_train.algorithms.ppo.critic import as_last_to_pass
+from hearts_train.algorithms.ppo.foresight import PROSPECT_FEATURES, expert_outcomes, write_prospects
 from helpers import random_position, rigged, suit_of
 
 

@@ -6,13 +6,12 @@ from hearts_agents import load
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_env import Game, GameBatch, Rules
 from hearts_env.seeds import new_streams
-from hearts_train.distributed import World
-from hearts_train.ppo import losses
-from hearts_train.ppo.losses import duel_loss
+from hearts_train.algorithms.ppo import losses
+from hearts_train.algorithms.ppo.losses import duel_loss
 from hearts_train.selfplay.duels import draw_decisions, pick_pairs, play_duels
-from hearts_train.selfplay.rollout import LEARNER
-from hearts_train.starting import new_run
+from hearts_train.selfplay.playing import LEARNER
 from helpers import cards, rigged, suit_of
+from in_memory import InMemory
 
 RULES = Rules()
 
@@ -20,9 +19,9 @@ RULES = Rules()
 @pytest.fixture
 def played(tiny_config):
     changes = {"league_share": 0.4, "league_agents": ["expert"], "league_snapshots": 0, "num_envs": 60}
-    run = new_run(tiny_config.updated(changes), World(torch.device("cpu")))
-    lineup = run.league.draw(rng())
-    return run, lineup, run.collector.collect(lineup, 0, 0, new_streams(1, 1), rng())
+    run = InMemory(tiny_config, **changes)
+    lineup = run.league.draw(60, rng())
+    return run, lineup, run.collected()
 
 
 def rng():
@@ -87,12 +86,12 @@ def test_the_loss_prefers_the_higher_mean_to_the_more_frequent_winner():
 
 def test_there_may_be_no_duel_or_fewer_than_steps(played, tiny_config):
     assert duels_of(played, 0)[1].margins.shape == (0,)
-    run = new_run(tiny_config.updated({"duels": 1, "minibatches": 4}), World(torch.device("cpu")))
+    run = InMemory(tiny_config, duels=1, minibatches=4)
     assert np.isfinite(run.update()["duel_loss"])
 
 
 def test_duels_reach_the_policy(tiny_config, monkeypatch):
-    runs = [new_run(tiny_config.updated({"duels": 64}), World(torch.device("cpu"))) for _ in range(2)]
+    runs = [InMemory(tiny_config, duels=64) for _ in range(2)]
     assert runs[0].update()["duel_loss"] > 0
     monkeypatch.setattr(losses, "duel_loss", lambda *_: torch.zeros(()))
     assert runs[1].update()["duel_loss"] == 0

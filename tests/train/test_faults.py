@@ -4,6 +4,7 @@ import errno
 import multiprocessing
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -101,19 +102,18 @@ RANK = """
 import hashlib, os, sys, weakref
 import torch.distributed as dist
 from hearts_train.cli import main
-from hearts_train.training import Training
+from hearts_train.parallel import ranks
+from hearts_train.runs.run import Run
 
-update, groups = Training.update, []
-def noting(run):
-    metrics = update(run)
-    if run.world.size > 1:
-        groups.append(weakref.ref(dist.group.WORLD))
-        weights = b"".join(p.detach().numpy().tobytes() for p in run.weights().values())
-        with open(f"rank{run.world.rank}.log", "a") as log:
-            games = run.collector.games.tobytes()
-            print(os.getpid(), hashlib.md5(games).hexdigest(), hashlib.md5(weights).hexdigest(), file=log)
-    return metrics
-Training.update = noting
+log, groups = Run.log, []
+def noting(run, *arguments):
+    groups.append(weakref.ref(dist.group.WORLD))
+    weights = b"".join(p.numpy().tobytes() for p in run.algorithm.state_dict().values())
+    with open(f"rank{ranks.rank()}.log", "a") as file:
+        games = run.selfplay.games.tobytes()
+        print(os.getpid(), hashlib.md5(games).hexdigest(), hashlib.md5(weights).hexdigest(), file=file)
+    log(run, *arguments)
+Run.log = noting
 main(["train", *sys.argv[1:], "--out", "run", "--deals", "0"], standalone_mode=False)
 assert groups[-1]() is None, "the process group outlived the run, and its threads can abort the exit"
 """
@@ -155,3 +155,18 @@ def test_two_ranks_stay_identical_survive_a_kill_and_resume_with_one(tiny_config
     assert torchrun(tmp_path, "--resume", "--hands", hands + 96).wait(180) == 0
     assert [row["hands"] - hands for row in read_metrics(run)[-5:]] == [0, 16, 32, 64, 96]
     assert len({(tmp_path / f"rank{rank}.log").read_text().split()[-1] for rank in (0, 1)}) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not torch.distributed.is_available(), reason="this torch has no distributed support")
+def test_two_ranks_resume_to_the_same_weights_with_all_that_each_holds(plugin_config, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(sys.path))
+    changes = {"hands": 32 * 40, "milestones": 2, "algorithm": "user_algorithms:Hoarder", "league_share": 0.2}
+    (tmp_path / "config.toml").write_text(plugin_config.updated(changes).to_toml())
+    assert torchrun(tmp_path, "config.toml").wait(300) == 0
+    whole = open_checkpoint(tmp_path / "run")
+    held = whole.tensors("trainer.safetensors")
+    assert not torch.equal(held["held.0.json"], held["held.1.json"])
+    shutil.rmtree(whole.folder)
+    assert torchrun(tmp_path, "--resume").wait(300) == 0
+    assert open_checkpoint(tmp_path / "run").digests["policy.safetensors"] == whole.digests["policy.safetensors"]

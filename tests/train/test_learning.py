@@ -6,18 +6,14 @@ from hearts_agents import evaluate, load
 from hearts_agents.neural.features import FeatureWriter, belief_slots
 from hearts_agents.neural.inputs import arrays_of, inputs_from, on_device
 from hearts_agents.neural.spec import NetworkSpec
-from hearts_env import Encoding, Game, GameBatch, HeartsError
-from hearts_env.seeds import new_streams
+from hearts_env import Encoding, Game, GameBatch
 from hearts_train import Config, train
-from hearts_train.critics.beliefs import NOT_HIDDEN, hidden_holders
-from hearts_train.distributed import World
-from hearts_train.ppo.advantages import NOT_PASSING, advantages_of, lambda_returns
-from hearts_train.ppo.soap import Soap
-from hearts_train.selfplay.rollout import LEARNER
-from hearts_train.starting import new_run
+from hearts_train.algorithms.ppo.advantages import NOT_PASSING, advantages_of, lambda_returns
+from hearts_train.algorithms.ppo.beliefs import NOT_HIDDEN, hidden_holders
+from hearts_train.algorithms.soap import Soap
+from hearts_train.selfplay.playing import LEARNER
 from helpers import cards, rigged, suit_of
-
-CPU = World(torch.device("cpu"))
+from in_memory import CPU, InMemory
 
 
 def test_advantages_equal_values_worked_out_by_hand():
@@ -55,7 +51,7 @@ def test_the_policy_gets_its_observation_and_no_hidden_card(name):
     game = Game(seed=0, scores=[3, 50, 90, 20])
     encoding, writer = Encoding(name), FeatureWriter(NetworkSpec(4, True, observation=name), game.rules)
     while not game.hand_over:
-        (tensors,) = on_device([arrays_of(writer(views_of(game)))], CPU.device)
+        (tensors,) = on_device([arrays_of(writer(views_of(game)))], CPU)
         inputs, observation = inputs_from(tensors, writer.sizes), encoding(game.view())
         split = encoding.slices["cards"].start
         assert torch.cat([inputs.context, inputs.scores], 1)[0].tolist() == observation[:split].tolist()
@@ -74,11 +70,11 @@ def test_belief_targets_name_the_holder_of_each_hidden_card():
 
 
 def test_only_the_learners_real_choices_are_trained_on(tiny_config):
-    run, rng = new_run(tiny_config.updated({"league_share": 0.5, "num_envs": 2000}), CPU), np.random.default_rng(0)
-    lineup = run.league.draw(rng)
+    run = InMemory(tiny_config, league_share=0.5, num_envs=2000)
+    lineup = run.league.draw(2000, np.random.default_rng(0))
     assert (lineup.seats != LEARNER).mean() == pytest.approx(0.5, abs=0.02)
     assert (lineup.seats == LEARNER).any(1).all()
-    rollout = run.collector.collect(lineup, 0, 0, new_streams(0, 1), rng)
+    rollout = run.collected()
     assert (lineup.seats[rollout.game, rollout.views.seat] == LEARNER).all()
     assert rollout.views.distinct().sum(1).min() == 2
     assert rollout.views.legal[np.arange(len(rollout)), rollout.cards].all()
@@ -91,7 +87,7 @@ def test_neighbours_are_equivalent_in_play_but_not_in_a_pass():
 
 
 def trained(config, updates):
-    run = new_run(config.updated({"hands": 10**6, "num_envs": 64, "network_options": {}}), CPU)
+    run = InMemory(config, num_envs=64, network_options={})
     return run, [run.update() for _ in range(updates)]
 
 
@@ -106,17 +102,14 @@ def test_the_penalty_moves_the_policy_to_the_lowest_of_equivalent_cards(tiny_con
 
 
 @pytest.mark.slow
-def test_a_pupil_of_another_kind_learns_its_teachers_cards(tiny_config):
-    _, metrics = trained(tiny_config.updated({"teacher": "champion", "network": "gated", "minibatches": 4}), 30)
+@pytest.mark.parametrize("teacher", ["champion", "expert", "user_agents:Lowest"])
+def test_a_pupil_of_another_kind_learns_its_teachers_cards(tiny_config, teacher):
+    _, metrics = trained(tiny_config.updated({"teacher": teacher, "network": "gated", "minibatches": 4}), 30)
     assert metrics[-1]["teacher_kl"] < 0.7 * metrics[0]["teacher_kl"]
-    with pytest.raises(HeartsError, match="teacher must be a checkpoint"):
-        trained(tiny_config.updated({"teacher": "expert"}), 0)
 
 
 def test_the_league_favours_opponents_that_beat_the_learner(tiny_config):
-    run = new_run(
-        tiny_config.updated({"league_share": 0.5, "league_agents": ["random", "expert"], "league_snapshots": 0}), CPU
-    )
+    run = InMemory(tiny_config, league_share=0.5, league_agents=["random", "expert"], league_snapshots=0)
     for _ in range(12):
         run.update()
     random_share, expert_share = run.league.weights()

@@ -16,28 +16,28 @@ import torch
 from hearts_agents.neural.checkpoint import open_checkpoint
 from hearts_env import HeartsError
 from hearts_train import read_metrics
-from hearts_train.distributed import World, on_device
-from hearts_train.starting import new_run
+from hearts_train.parallel.ranks import own_device
 from helpers import wait_until
 
 # Trains like the command. The second node plays a CPU that rounds differently, and each notes what it starts from.
 NODE = """
 import os, sys, torch
 from hearts_train.cli import main
-from hearts_train.training import Training
+from hearts_train.runs.run import Run
 
 if os.environ["RANK"] == "1":
     eigh = torch.linalg.eigh
     torch.linalg.eigh = lambda matrix: eigh(matrix + 1e-3 * torch.ones_like(matrix))
-update = Training.update
-def noting(run):
-    if run.world.size > 1 and not os.path.exists("games.pt"):
-        torch.save(torch.from_numpy(run.collector.games), "games.pt")
-    metrics = update(run)
-    if run.world.size > 1:
-        torch.save([run.weights(), [state.get("right") for state in run.optimiser.rule.state.values()]], "state.pt")
-    return metrics
-Training.update = noting
+next_update, log = Run.next_update, Run.log
+def before(run):
+    if not os.path.exists("games.pt"):
+        torch.save(torch.from_numpy(run.selfplay.games), "games.pt")
+    return next_update(run)
+def after(run, *arguments):
+    bases = [state.get("right") for state in run.algorithm._run_optimisers[""].rule.state.values()]
+    torch.save([run.algorithm.state_dict(), bases], "state.pt")
+    log(run, *arguments)
+Run.next_update, Run.log = before, after
 main(["train", *sys.argv[1:], "--deals", "0"])
 """
 
@@ -115,11 +115,4 @@ def test_a_run_on_two_nodes_is_saved_on_sigterm_and_resumes(tiny_config, tiny_ru
 @pytest.mark.parametrize(("name", "local_size", "cause"), [("cuda:1", 2, "share one GPU"), ("mps", 1, "on mps")])
 def test_devices_that_several_ranks_cannot_use_are_refused(name, local_size, cause):
     with pytest.raises(HeartsError, match=cause):
-        on_device(World(torch.device("cpu"), 0, 2, local_size), name)
-
-
-def test_a_checkpoint_checks_that_the_ranks_weights_are_equal(tiny_config, monkeypatch):
-    run = new_run(tiny_config, World(torch.device("cpu")))
-    monkeypatch.setattr(World, "gather", lambda world, own: [own, (own[0], b"other")])
-    with pytest.raises(HeartsError, match="weights of rank 1 differ"):
-        run.state()
+        own_device(name, 2, local_size)

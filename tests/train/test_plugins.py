@@ -18,9 +18,8 @@ from hearts_agents.web.play.storage import Storage
 from hearts_env import Game, GameBatch, HeartsError
 from hearts_env.observations import ENCODINGS
 from hearts_train import Config, read_metrics, train
-from hearts_train.distributed import World
-from hearts_train.starting import new_run
 from helpers import hearts, rigged
+from in_memory import InMemory
 
 EVERYTHING = {
     "observation": "user_plugins:hand_and_trick_batched",
@@ -32,11 +31,12 @@ EVERYTHING = {
     "episode": "game",
     "league_share": 0.3,
     "hands": 96,
+    "minibatches": 2,
 }
 
 
 def updated_once(config, **changes):
-    run = new_run(config.updated(changes), World(torch.device("cpu")))
+    run = InMemory(config, **changes)
     return run, run.update()
 
 
@@ -50,7 +50,8 @@ def test_every_network_learns_from_every_observation(tiny_config, observation, n
         tiny_config, observation=observation, network=network, network_options=options, rules=rules
     )
     assert metrics["approx_kl"] > 0
-    assert all(parameter.grad is not None for parameter in run.policy.parameters())
+    stepped = run.algorithm.saved_state()
+    assert all(f"optimiser.policy.{name}.step" in stepped for name, _ in run.policy.named_parameters())
 
 
 def test_batched_plugins_train_the_same_weights_as_plain_ones(tiny_config):
@@ -75,12 +76,12 @@ def test_the_sequence_network_sees_the_order_of_the_plays_and_each_row_alone():
 
 
 @pytest.fixture(scope="module")
-def own_run(tiny_config, tmp_path_factory):
-    return train(tiny_config.updated(EVERYTHING), tmp_path_factory.mktemp("runs") / "own").path
+def own_run(plugin_config, tmp_path_factory):
+    return train(plugin_config.updated(EVERYTHING), tmp_path_factory.mktemp("runs") / "own").path
 
 
-def test_a_run_of_plugins_resumes_exactly(own_run, tiny_config, tmp_path):
-    config = tiny_config.updated(EVERYTHING)
+def test_a_run_of_plugins_resumes_exactly(own_run, plugin_config, tmp_path):
+    config = plugin_config.updated(EVERYTHING)
     train(config, tmp_path, on_update=lambda spent, row: row["update"] == 2)
     train(config, tmp_path, resume=True)
     assert open_checkpoint(tmp_path).digests == open_checkpoint(own_run).digests

@@ -18,25 +18,14 @@ from hearts_agents.neural.inputs import (
 )
 from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env import Game, GameBatch, Rules, batched
-from hearts_env.seeds import new_streams
-from hearts_train.distributed import World
-from hearts_train.ppo.losses import clipped_surrogate, step_size
-from hearts_train.ppo.optimiser import Optimiser
-from hearts_train.ppo.sampling import Minibatch
+from hearts_train.algorithms.optimiser import Optimiser
+from hearts_train.algorithms.ppo.losses import clipped_surrogate, step_size
+from hearts_train.algorithms.ppo.sampling import Minibatch
 from hearts_train.selfplay.rewards import POINTS_PER_WIN
-from hearts_train.starting import new_run
 from helpers import refereed, rigged
+from in_memory import InMemory
 
 GAMES = {"episode": "game", "reward": "win"}
-
-
-def started(config, **changes):
-    return new_run(config.updated({"hands": 10**9, **changes}), World(torch.device("cpu")))
-
-
-def collected(run):
-    rng = np.random.default_rng(0)
-    return run.collector.collect(run.league.draw(rng), 0, 0, new_streams(0, 1), rng)
 
 
 def whole(run, rollout, targets, device="cpu"):
@@ -64,8 +53,8 @@ def test_the_clipped_loss_equals_values_worked_out_by_hand():
 
 
 def test_the_update_uses_that_loss_and_each_weight(tiny_config):
-    run = started(tiny_config, clip_range=0.1, vf_coef=3, belief_weight=5, points_head_weight=7)
-    rollout = collected(run)
+    run = InMemory(tiny_config, clip_range=0.1, vf_coef=3, belief_weight=5, points_head_weight=7)
+    rollout = run.collected()
     # As if every card had become twice as likely since it was played.
     moved = dataclasses.replace(rollout, log_probabilities=rollout.log_probabilities - np.float32(math.log(2)))
     targets = run.algorithm.targets(moved)
@@ -81,8 +70,8 @@ def test_the_update_uses_that_loss_and_each_weight(tiny_config):
 
 
 def test_gradients_are_finite_with_one_legal_card(tiny_config):
-    run, zero = started(tiny_config), np.zeros(1, np.int64)
-    forced, rollout = GameBatch.of([rigged(["2C"])]), collected(run)
+    run, zero = InMemory(tiny_config), np.zeros(1, np.int64)
+    forced, rollout = GameBatch.of([rigged(["2C"])]), run.collected()
     rollout = dataclasses.replace(rollout, views=forced.views(), true_positions=forced, cards=zero, game=zero)
     rollout = dataclasses.replace(rollout, log_probabilities=np.zeros(1, np.float32), paid=rollout.paid[:1])
     rollout = dataclasses.replace(rollout, features=run.policy.writer(rollout.views))
@@ -94,7 +83,7 @@ def test_gradients_are_finite_with_one_legal_card(tiny_config):
 
 
 def test_each_epoch_goes_through_every_decision_again(tiny_config):
-    run, seen = started(tiny_config, epochs=3, minibatches=2, sample_share=1), []
+    run, seen = InMemory(tiny_config, epochs=3, minibatches=2, sample_share=1), []
     batch = run.algorithm.batch
 
     def noting(rollout, targets, number, minibatch):
@@ -103,9 +92,9 @@ def test_each_epoch_goes_through_every_decision_again(tiny_config):
 
     run.algorithm.batch = noting
     run.update()
-    assert np.bincount(np.concatenate(seen)).tolist() == [3] * run.progress.decisions
+    assert np.bincount(np.concatenate(seen)).tolist() == [3] * run.decisions
     assert set(seen[0]) != set(seen[2])
-    steps = [int(tensor) for name, tensor in run.state()[1].items() if name.endswith(".step")]
+    steps = [int(tensor) for name, tensor in run.algorithm.saved_state().items() if name.endswith(".step")]
     assert steps == [6] * len(list(run.algorithm.parameters()))
 
 
@@ -113,8 +102,8 @@ def test_each_epoch_goes_through_every_decision_again(tiny_config):
     "reward", ["penalty", "relative", "trick", "user_plugins:queen_only", "user_plugins:queen_only_batched"]
 )
 def test_the_returns_that_reach_the_loss_are_the_referees(tiny_config, reward):
-    run = started(tiny_config, reward=reward, gae_lambda=1, rules="omnibus")
-    rollout = collected(run)
+    run = InMemory(tiny_config, reward=reward, gae_lambda=1, rules="omnibus")
+    rollout = run.collected()
     returns = run.algorithm.targets(rollout).returns
     for row in range(0, len(rollout), 7):
         points = np.array(refereed(rollout.finished.game(rollout.game[row])).score())
@@ -127,7 +116,7 @@ def test_the_returns_that_reach_the_loss_are_the_referees(tiny_config, reward):
 
 @pytest.mark.parametrize("points_weight", [0, 0.25, 1])
 def test_win_rewards_add_up_to_the_win_and_the_points_in_their_shares(tiny_config, points_weight):
-    reward = started(tiny_config, **GAMES, points_weight=points_weight).reward
+    reward = InMemory(tiny_config, **GAMES, points_weight=points_weight).reward
     game, total = Game(seed=0), np.zeros(4)
     while not game.over:
         game.next_hand() if game.hand_over else game.play(game.legal[0])
@@ -139,7 +128,7 @@ def test_win_rewards_add_up_to_the_win_and_the_points_in_their_shares(tiny_confi
 
 def test_the_win_critic_learns_who_wins(tiny_config):
     """Judged by real winners of other games, against the log(4) of knowing nothing."""
-    run = started(tiny_config, **GAMES, rules=Rules(target_score=40), num_envs=256, minibatches=8, learning_rate=0.01)
+    run = InMemory(tiny_config, **GAMES, rules=Rules(target_score=40), num_envs=256, minibatches=8, learning_rate=0.01)
     with torch.no_grad():  # start it from nonsense: the seat that is furthest behind will win
         run.reward.critic.correction[0].weight[0] = torch.tensor([0.5, 0, 0, 0, 0])
         run.reward.critic.correction[2].weight[0, 0] = 5
@@ -161,7 +150,7 @@ def test_the_win_critic_learns_who_wins(tiny_config):
 
 def test_a_reward_at_the_games_end_reaches_the_earlier_hands(tiny_config):
     changes = {"episode": "game", "reward": "user_plugins:final_margin", "rules": "standard:target_score=40"}
-    run = started(tiny_config, **changes, num_envs=128, minibatches=8, learning_rate=0.01)
+    run = InMemory(tiny_config, **changes, num_envs=128, minibatches=8, learning_rate=0.01)
     for _ in range(30):
         run.update()
     first_hands = GameBatch(300, run.config.rules, seed=1)
@@ -171,9 +160,9 @@ def test_a_reward_at_the_games_end_reaches_the_earlier_hands(tiny_config):
 
 
 def test_the_optimiser_and_the_gradient_clip_are_settings(tiny_config):
-    run = started(tiny_config, optimiser="adam", max_grad_norm=1e-3)
-    run.update()
-    assert isinstance(run.optimiser.rule, torch.optim.AdamW)
+    run = InMemory(tiny_config, optimiser="adam", max_grad_norm=1e-3)
+    run.algorithm.update(run.collected(), 0.0, np.random.default_rng(0))
+    assert any(name.endswith(".exp_avg_sq") for name in run.algorithm.saved_state())
     for network in (run.policy, run.algorithm.critic):
         gradients = torch.cat([parameter.grad.ravel() for parameter in network.parameters()])
         assert gradients.norm().item() == pytest.approx(1e-3, rel=1e-3)
@@ -181,28 +170,28 @@ def test_the_optimiser_and_the_gradient_clip_are_settings(tiny_config):
 
 @pytest.mark.parametrize("changes", [{}, GAMES])
 def test_the_critics_lean_estimate_is_its_forward_pass(tiny_config, changes):
-    run = started(tiny_config, **changes, critic_depth=3)
+    run = InMemory(tiny_config, **changes, critic_depth=3)
     for _ in range(3):
         run.update()
-    features, critic = run.algorithm.targets(collected(run)).critic_features, run.algorithm.critic
+    features, critic = run.algorithm.targets(run.collected()).critic_features, run.algorithm.critic
     np.testing.assert_allclose(
         critic.estimate(features), critic(on_device([features], run.policy.device)[0]).detach(), atol=1e-4
     )
 
 
 def test_a_users_encoder_is_called_once_for_each_decision(tiny_config, monkeypatch):
-    run, encoded = started(tiny_config, observation="user_plugins:hand_and_trick_batched", epochs=2), []
+    run, encoded = InMemory(tiny_config, observation="user_plugins:hand_and_trick_batched", epochs=2), []
     encoder = run.policy.writer.encoding._custom
     monkeypatch.setattr(
         run.policy.writer.encoding, "_custom", batched(lambda views: (encoded.append(len(views)), encoder(views))[1])
     )
     run.update()
-    assert sum(encoded) == run.progress.decisions
+    assert sum(encoded) == run.decisions
 
 
 def test_the_old_probabilities_are_those_of_the_pass_that_played(tiny_config):
-    run = started(tiny_config, precision="reduced", init="champion", network_options={})
-    rollout = collected(run)
+    run = InMemory(tiny_config, precision="reduced", init="champion", network_options={})
+    rollout = run.collected()
     for int8, matches in ((True, True), (False, False)):
         logits = torch.from_numpy(run.policy.for_playing(int8)(rollout.features)[0])
         expected = logits.log_softmax(1)[np.arange(len(rollout)), rollout.cards]
@@ -210,11 +199,10 @@ def test_the_old_probabilities_are_those_of_the_pass_that_played(tiny_config):
 
 
 def test_bfloat16_gives_nearly_the_same_gradient(tiny_config):
-    run, gradients = started(tiny_config, network="gated", critic="foresight", network_options={}), []
-    rollout = collected(run)
+    config, gradients = tiny_config.updated({"network": "gated", "critic": "foresight", "network_options": {}}), []
+    rollout = (run := InMemory(config)).collected()
     batch = whole(run, rollout, run.algorithm.targets(rollout))
-    for run.algorithm.in_bfloat16 in (False, True):
-        run.algorithm.zero_grad()
+    for run in (InMemory(config, precision=precision) for precision in ("float32", "reduced")):
         both_losses(run, batch, 0.01)[0].backward()
         gradients.append([torch.cat([p.grad.ravel() for p in part.parameters()]) for part in run.algorithm.children()])
     for exact, reduced in zip(*gradients, strict=True):
@@ -225,18 +213,17 @@ def test_bfloat16_gives_nearly_the_same_gradient(tiny_config):
 def test_a_step_reads_nothing_back_from_the_device(tiny_config, network):
     """Torch's "meta" device has no values, so anything that would make a GPU wait fails on it."""
     changes = {"duels": 8, "teacher": "champion", "critic": "foresight", "equivalent_card_penalty": 1}
-    run = started(tiny_config, network=network, optimiser="adam", **changes)
-    rollout = collected(run)
+    run = InMemory(tiny_config, network=network, optimiser="adam", **changes)
+    rollout = run.collected()
     batch = whole(run, rollout, run.algorithm.targets(rollout), "meta")
-    optimiser = Optimiser(run.algorithm.to("meta"), run.world, optimiser="adam", weight_decay=0.1, max_grad_norm=1)
+    optimiser = Optimiser([list(run.algorithm.to("meta").parameters())], run.config, bfloat16=False)
     optimiser.step(both_losses(run, batch, 0.01)[0])
-    with pytest.raises((RuntimeError, NotImplementedError), match="meta"):
-        optimiser.check()
+    assert all(state["exp_avg"].is_meta for state in optimiser.rule.state.values()) and optimiser.rule.state
 
 
 def test_a_batch_survives_being_packed_for_a_device(tiny_config):
-    run = started(tiny_config, duels=8, equivalent_card_penalty=1)
-    rollout = collected(run)
+    run = InMemory(tiny_config, duels=8, equivalent_card_penalty=1)
+    rollout = run.collected()
     batch = whole(run, rollout, run.algorithm.targets(rollout))
     copies = copied_together([batch, batch], torch.device("cpu"))
     torch.testing.assert_close(copies, [batch, batch], atol=0, rtol=0)
@@ -245,7 +232,7 @@ def test_a_batch_survives_being_packed_for_a_device(tiny_config):
 
 
 def test_padding_a_batch_changes_neither_its_logits_nor_their_gradient(tiny_config):
-    policy, views = started(tiny_config).policy, GameBatch(333, seed=0).views()
+    policy, views = InMemory(tiny_config).policy, GameBatch(333, seed=0).views()
     arrays, found = arrays_of(policy.writer(views)), []
     for batch in on_device([arrays, with_few_shapes(arrays)], policy.device):
         logits = policy.evaluate_packed(batch)[0][:333]

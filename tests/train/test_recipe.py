@@ -12,7 +12,7 @@ from hearts_agents import evaluate, load
 from hearts_agents.neural.checkpoint import open_checkpoint
 from hearts_env import HeartsError
 from hearts_train import Config, Recipe, read_metrics, train, train_recipe
-from hearts_train.recipe import BUILT_IN
+from hearts_train.experiments.recipe import BUILT_IN
 from hearts_train.runs.folder import saved_config
 from helpers import hearts
 
@@ -59,21 +59,21 @@ def test_stopped_after_every_update_it_ends_with_the_same_weights(recipe, finish
 def test_the_command_resumes_with_a_new_budget_but_not_with_other_settings(recipe, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     train_recipe(recipe, "runs/mine", on_update=lambda stage, *_: stage == "four")
-    assert "another gae_lambda" in hearts("train", "--resume", "--set", "trace_decay=0.5").stderr
+    assert "another gae_lambda" in hearts("train", "--resume", "--set", "gae_lambda=0.5").stderr
     assert "Continue it with --resume" in hearts("train", "champion", "--out", "runs/mine").stderr
-    assert "Trained on 224 hands" in hearts("train", "--resume", "--hands", 256, "--deals", 1).stdout
-    assert [read_metrics(f"runs/mine/{name}")[-1]["hands"] for name in STAGES] == [32, 128, 64]
+    assert "Trained on 272 hands" in hearts("train", "--resume", "--hands", 256, "--deals", 1).stdout
+    assert [read_metrics(f"runs/mine/{name}")[-1]["hands"] for name in STAGES] == [32, 160, 80]
 
 
-def test_the_champions_recipe_starts_from_nothing_and_scales_with_the_minutes():
-    stages = Recipe.read(BUILT_IN["champion"]).updated({"minutes": 30}).stages()
-    assert sum(stage.config.minutes for stage in stages) == pytest.approx(30)
+def test_the_champions_recipe_starts_from_nothing():
+    stages = Recipe.read(BUILT_IN["champion"]).updated({"minutes": 30}).stages
+    assert sum(stage.share for stage in stages) == pytest.approx(1)
     assert set().union(*(stage.needs for stage in stages)) <= {"expert", "shooter", *(s.name for s in stages)}
     assert len({stage.config.seed for stage in stages}) == len(stages)
 
 
 def test_from_a_trained_network_it_skips_the_stages_that_lead_up_to_one():
-    stages = Recipe.read(BUILT_IN["champion"]).updated({"init": "champion-v1"}).stages()
+    stages = Recipe.read(BUILT_IN["champion"]).updated({"init": "champion-v1"}).stages
     inits = {stage.name: stage.config.init for stage in stages}
     assert not inits.keys() & {"pupil", "foundation"}
     assert (inits["novice"], inits["standard"], inits["omnibus"]) == (None, "champion-v1", "standard")

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import signal
 import struct
@@ -13,7 +12,6 @@ from hearts_agents import load
 from hearts_agents.neural.checkpoint import open_checkpoint, run_checkpoints
 from hearts_env import Game, HeartsError
 from hearts_train import Config, read_metrics, train
-from hearts_train.config import read_settings
 from hearts_train.runs.folder import claimed_folder
 from helpers import hearts
 
@@ -51,7 +49,7 @@ def config_file(tiny_config, tmp_path):
 
 
 def test_the_run_folder(tiny_run, tiny_config):
-    assert Config().updated(read_settings(tiny_run / "config.toml")) == tiny_config
+    assert Config.read(tiny_run / "config.toml") == tiny_config
     rows = read_metrics(tiny_run)
     assert [row["hands"] for row in rows] == [16, 32, 48, 64]
     assert ["margin/duck" in row for row in rows] == [False, True, False, True]
@@ -88,7 +86,7 @@ def test_ctrl_c_saves_the_update_in_progress(tiny_config, tmp_path):
 
     def interrupt(spent, row):
         if row["update"] == 2:
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
 
     outcome = train(tiny_config.updated({"hands": 1600}), tmp_path, on_update=interrupt)
     assert not outcome.finished
@@ -100,7 +98,7 @@ def test_ctrl_c_saves_the_update_in_progress(tiny_config, tmp_path):
 
 def test_the_command_trains_and_prints_results(config_file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    done = hearts("train", config_file, "--minutes", 0.005, "--set", "clip=0.3", "--seed", 4, "--deals", 2)
+    done = hearts("train", config_file, "--minutes", 0.005, "--set", "clip_range=0.3", "--seed", 4, "--deals", 2)
     assert "heuristic" in done.stdout
     saved = tomllib.loads((tmp_path / "runs/run-1/config.toml").read_text())
     assert (saved["minutes"], saved["clip_range"], saved["seed"], "hands" in saved) == (0.005, 0.3, 4, False)
@@ -151,9 +149,11 @@ def test_a_damaged_run_is_left_untouched(tiny_run, tmp_path):
         ("teacher = 'no/where'", "no checkpoint"),
         ("teacher = 'champion-v1'\nrules = 'standard:players=3'", "trained for 4 players"),
         ("observation = 'compcat'", "Did you mean 'compact'"),
-        ("tables = 4\nnum_envs = 4", "tables is another name for num_envs"),
-        ("tabels = 4", "Did you mean 'tables'"),
-        ("entropy = true", "ent_coef (entropy) must be a number from 0 to 10, not True"),
+        ("tables = 4\nnum_envs = 4", "tables is an earlier name for num_envs"),
+        ("format_version = 2\ntables = 4", "Unknown config key 'tables'"),
+        ("format_version = 3", "Upgrade hearts-env"),
+        ("[network_options]\nday = 2026-01-01", "cannot be saved"),
+        ("entropy = true", "ent_coef must be a number from 0 to 10, not True"),
         ("seed = '3'", "seed must be a whole number of at least 0, not '3'"),
         ("league_agents = [1]", "league_agents must be a list of agents' names"),
         ("network_options = 3", "network_options must be"),
@@ -179,7 +179,7 @@ def test_a_bad_config_names_the_cause_and_writes_nothing(tmp_path, text, cause):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_configs_as_windows_saves_them(tmp_path, encoding):
     (tmp_path / "c.toml").write_bytes("# é\r\nhands = 1e6\r\nrules = 'classic'\r\n".encode(encoding))
-    assert Config().updated(read_settings(tmp_path / "c.toml")) == Config(hands=1_000_000, rules="classic")
+    assert Config.read(tmp_path / "c.toml") == Config(hands=1_000_000, rules="classic")
 
 
 @pytest.mark.parametrize("rules", ["omnibus:players=3", "strict:players=5"])
@@ -234,7 +234,7 @@ def test_exploit_starts_from_a_copy_and_plays_one_against_three(tiny_run, tmp_pa
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_training_on_cuda_resumes_on_the_cpu(tiny_config, tmp_path):
     train(tiny_config.updated({**GAMES, "device": "cuda", "league_share": 0.3}), tmp_path, on_update=lambda *_: True)
-    assert train(tiny_config.updated({**GAMES, "league_share": 0.3}), tmp_path, resume=True).finished
+    assert train(Config(device="cpu"), tmp_path, resume=True).finished
 
 
 @pytest.mark.parametrize(
@@ -295,11 +295,11 @@ def test_there_are_no_moon_shots_with_moon_off(tiny_config, tmp_path):
 def test_train_takes_the_seeds_that_eval_takes(tiny_config, tmp_path):
     assert hearts("eval", "duck", "--deals", 1, "--seed", 10**40).exit_code == 0
     train(tiny_config.updated({"seed": 10**40}), tmp_path)
-    assert read_settings(tmp_path / "config.toml")["seed"] == 10**40
+    assert Config.read(tmp_path / "config.toml").seed == 10**40
 
 
 def test_running_out_of_memory_is_said_in_a_line(monkeypatch, tmp_path):
-    monkeypatch.setattr("hearts_train.training.Policy", lambda *_: torch.empty(2**60, dtype=torch.int8))
+    monkeypatch.setattr("hearts_train.runs.building.Policy", lambda *_: torch.empty(2**60, dtype=torch.int8))
     assert "Out of memory" in hearts("train", "--out", tmp_path).stderr
 
 

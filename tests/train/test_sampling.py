@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hearts_train.ppo.sampling import keeping_chances, minibatches
+from hearts_train.algorithms.ppo.sampling import keeping_chances, minibatches
 
 
 def gradient_sizes(size):

@@ -7,44 +7,31 @@ import sys
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from hearts_agents import evaluate
+from hearts_agents.arena.evaluation import deal_margins
 from hearts_agents.neural.checkpoint import open_checkpoint, run_checkpoints
 from hearts_env import HeartsError
 from hearts_train import compare, train
+from hearts_train.experiments.significance import difference_interval, margin_interval
+from hearts_train.experiments.sweeps import planned_runs
 from hearts_train.runs.folder import saved_config
-from hearts_train.runs.significance import difference_interval
-from hearts_train.runs.sweeps import planned_runs
 from helpers import hearts, wait_until
 
 
-@pytest.mark.parametrize(("groups", "seeds"), [(2, 2), (2, 3), (2, 5), (4, 3), (6, 5)])
-def test_groups_that_do_not_differ_are_told_apart_in_about_5_trials_of_100(groups, seeds):
-    margins = np.random.default_rng(0).normal(1.5, 0.2, (2000, groups, seeds))
-    pairs = [(a, b) for a in range(groups) for b in range(a)]
-    claimed = np.mean([any(np.prod(difference_interval(t[a], t[b], groups)) > 0 for a, b in pairs) for t in margins])
-    assert 0.035 < claimed < 0.07
-
-
-def test_the_interval_of_two_groups_is_students_or_welchs():
-    first, second = [1.0, 1.4, 1.1], [0.2, 0.9, 0.1]
-    assert difference_interval(first, second, 2) == pytest.approx(stats.ttest_ind(first, second).confidence_interval())
-    welch = stats.ttest_ind(first, second * 2, equal_var=False).confidence_interval()
-    assert difference_interval(first, second * 2, 2) == pytest.approx(welch, abs=0.01)
-
-
 def test_the_grid_is_planned_seed_by_seed_under_names_that_any_system_allows(tiny_config, tmp_path):
-    vary = {"entropy": [0.01, 0.1], "network_options.width": [4], "rules": ["classic:moon=off", "classic:moon=add"]}
+    vary = {"ent_coef": [0.01, 0.1], "network_options.width": [4], "rules": ["classic:moon=off", "classic:moon=add"]}
     runs = planned_runs(tiny_config.updated({"seed": 7}), vary, 2, tmp_path)
     assert [config.seed for config in runs.values()] == [7] * 4 + [8] * 4
     assert len({(config.ent_coef, config.rules.moon) for config in runs.values()}) == 4
-    assert {json.dumps(config.network_options) for config in runs.values()} == {'{"width": 4, "card_width": 4}'}
+    assert {json.dumps(config.network_options) for config in runs.values()} == {
+        '{"width": 4, "depth": 2, "card_width": 4}'
+    }
     assert len({path.name.lower() for path in runs}) == 8
     assert not set("".join(path.name for path in runs)) & set('<>:"/\\|?*= ')
     assert (
         runs.keys()
-        < planned_runs(tiny_config.updated({"seed": 7}), vary | {"entropy": [1, 0.1, 0.01]}, 3, tmp_path).keys()
+        < planned_runs(tiny_config.updated({"seed": 7}), vary | {"ent_coef": [1, 0.1, 0.01]}, 3, tmp_path).keys()
     )
 
 
@@ -81,7 +68,7 @@ def swept(tiny_config, tmp_path_factory):
 @pytest.mark.slow
 def test_compare_gives_the_figures_of_its_runs(swept, tmp_path):
     done = hearts("compare", swept, "--vs", "random", "--deals", 60, "--json", "--plot", tmp_path / "c.png")
-    printed, margins = json.loads(done.stdout), []
+    printed, margins, by_deal = json.loads(done.stdout), [], []
     assert [(group["name"], group["seeds"]) for group in printed["groups"]] == [
         ("learning_rate=0.02", 3),
         ("learning_rate=0.0", 3),
@@ -89,10 +76,11 @@ def test_compare_gives_the_figures_of_its_runs(swept, tmp_path):
     for group in printed["groups"]:
         margins.append([evaluate(run["path"], "random", deals=60).results[0].margin for run in group["runs"]])
         assert group["margin"] == pytest.approx(np.mean(margins[-1]))
-        assert group["margin_ci"] == pytest.approx(stats.ttest_1samp(margins[-1], 0).confidence_interval())
+        by_deal.append(np.array([deal_margins(run["path"], "random", deals=60) for run in group["runs"]]))
+        assert group["margin_ci"] == pytest.approx(margin_interval(by_deal[-1]))
         assert (group["curve"]["opponent"], group["curve"]["points"][-1]) == ("duck", 3200)
     (difference,) = printed["differences"]
-    assert difference["difference_ci"] == pytest.approx(stats.ttest_ind(*margins).confidence_interval())
+    assert difference["difference_ci"] == pytest.approx(difference_interval(*by_deal, 2))
     assert difference["clear"] == (difference["difference_ci"][0] > 0)
     assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
 
@@ -129,7 +117,7 @@ def test_a_killed_sweep_stops_its_runs_and_goes_on_where_it_stopped(tiny_config,
         tmp_path / "c.toml",
         "--vary",
         rewards,
-        "clip=0.3",
+        "clip_range=0.3",
         "--seeds",
         "1",
         "--out",

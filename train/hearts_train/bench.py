@@ -1,6 +1,7 @@
 """Our own speed on this machine. `benchmarks/speed.py` times the peers beside these same workloads."""
 
 import random
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -95,27 +96,18 @@ def single_moves(name: str) -> Workload:
     return lambda: len([agent.act(view) for view in views])
 
 
-def training_decisions() -> Workload:
-    import torch
+def training_rate(seconds: float) -> float:
+    """Decisions a second."""
+    from hearts_train import Config, read_metrics, train
 
-    from hearts_train.config import Config
-    from hearts_train.distributed import World
-    from hearts_train.starting import new_run
-
-    run = new_run(Config(), World(torch.device("cpu")))
-
-    def update() -> int:
-        before = run.progress.decisions
-        run.update()
-        return run.progress.decisions - before
-
-    return update
+    with tempfile.TemporaryDirectory() as run:
+        train(Config(minutes=max(seconds / 60, 1e-3), threads=1, eval_opponents=(), milestones=1), run)
+        last = read_metrics(run)[-1]
+    return last["decisions"] / last["seconds"]
 
 
 def own_figures(seconds: float) -> Iterator[Figure]:
     """All on one core."""
-    from hearts_agents.neural.network import torch_threads
-
     for dtype in ("int8", "float32"):
         yield Figure(f"BatchEnv({TABLES}), {dtype}", rate(batch_steps(dtype), seconds), "steps/s")
     yield Figure("AEC loop", rate(aec_steps(hearts_env.env()), seconds), "steps/s")
@@ -124,5 +116,4 @@ def own_figures(seconds: float) -> Iterator[Figure]:
     yield Figure("expert in all seats", rate(bot_hands("expert"), seconds), "hands/s")
     for name in ("search", "champion"):
         yield Figure(f"{name}, one move at a time", 1000 / rate(single_moves(name), seconds), "ms/move")
-    with torch_threads(1):
-        yield Figure("training, default config", rate(training_decisions(), seconds), "decisions/s")
+    yield Figure("training, default config", training_rate(seconds), "decisions/s")

@@ -60,6 +60,14 @@ def load_weights(module: nn.Module, weights: Mapping[str, Tensor]) -> None:
     module.load_state_dict({name: weights.get(plain_name(name), own) for name, own in module.state_dict().items()})
 
 
+def prefixed(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {prefix + name: tensor for name, tensor in tensors.items()}
+
+
+def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+
+
 def arrays_in(module: nn.Module) -> dict[str, Floats]:
     return {name: tensor.numpy() for name, tensor in weights_of(module).items()}
 

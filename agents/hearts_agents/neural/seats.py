@@ -3,7 +3,7 @@
 import numpy as np
 from torch import Tensor
 
-from hearts_agents.neural.network import Policy
+from hearts_agents.neural.network import Policy, weights_of
 from hearts_env.cards import CARDS
 from hearts_env.observations.clues import history_clue_shapes, stake_shapes
 from hearts_env.observations.features import context_shapes, score_shapes
@@ -12,7 +12,7 @@ from hearts_env.observations.layout import Shapes
 
 def for_players(policy: Policy, players: int) -> dict[str, Tensor]:
     """Each seat's features keep the weights of the seat that is most like it: the next, the last, or one between."""
-    weights, spec = policy.state_dict(), policy.spec
+    weights, spec = weights_of(policy), policy.spec
     if players == spec.players or spec.name not in ("cards", "gated") or policy.writer.encoding:
         return weights
     layers = {"first": [context_shapes, history_clue_shapes], "scores": [score_shapes, stake_shapes]}

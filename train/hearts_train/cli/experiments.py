@@ -1,7 +1,6 @@
 """`hearts sweep` and `hearts compare`."""
 
 import contextlib
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -18,26 +17,11 @@ from hearts_train.cli.options import (
     print_json,
     progress_bar,
     seed_option,
-    set_option,
-    settings_from,
     taking_many,
     workers_option,
 )
 from hearts_train.cli.outputs import COMPARISON_PLOT, STOPPED, check_outputs
-
-_PIECES = re.compile(r""""[^"]*"|'[^']*'|.""", re.DOTALL)
-
-
-def _split_values(text: str) -> list[str]:
-    """At the commas outside quotes and brackets."""
-    values, depth = [""], 0
-    for piece in _PIECES.findall(text):
-        depth += (piece in "[{") - (piece in "]}")
-        if piece == "," and not depth:
-            values.append("")
-        else:
-            values[-1] += piece
-    return [value.strip() for value in values if value.strip()]
+from hearts_train.cli.training import set_option, typed_settings
 
 
 @click.command(cls=taking_many("--vary", belongs=lambda word: "=" in word))
@@ -61,16 +45,16 @@ def sweep_command(
     **budget: Any,
 ) -> None:
     """Train every combination of some settings, each with several seeds."""
+    from hearts_train import Config, sweep
     from hearts_train.cli.hints import command_line
-    from hearts_train.config import parse_value
-    from hearts_train.runs.sweeps import sweep
+    from hearts_train.config.typed import parse_value, split_values
 
     grid = {}
     for key, _, values in (text.partition("=") for text in vary):
-        if not _split_values(values) or key.strip() in grid:
+        if not split_values(values) or key.strip() in grid:
             raise click.BadParameter(f"write {key!r} once, as KEY=A,B.", param_hint="--vary")
-        grid[key.strip()] = list(map(parse_value, _split_values(values)))
-    config = settings_from(None, config_file, changes, budget)
+        grid[key.strip()] = [parse_value(key.strip(), value) for value in split_values(values)]
+    config = (Config.read(config_file) if config_file else Config()).updated(typed_settings(changes, budget))
     with progress_bar(transient=False) as progress:
         task = progress.add_task(f"Sweeping {out}", total=None, note="")
 
@@ -104,8 +88,8 @@ def compare_command(runs: tuple[str, ...], as_json: bool, plot_file: Path | None
     """Group runs by the settings that differ, and compare the groups over their seeds."""
     from hearts_agents.loading import split_name
     from hearts_train.cli.printing import print_sections
-    from hearts_train.runs.comparison import compare
-    from hearts_train.runs.comparison_report import comparison_sections
+    from hearts_train.experiments.comparison import compare
+    from hearts_train.experiments.comparison_report import comparison_sections
 
     first = Path(split_name(runs[0])[0]).expanduser()
     plot_file = plot_file or (first / "compare.png" if first.is_dir() else None)

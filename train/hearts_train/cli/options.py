@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +10,6 @@ import click
 
 if TYPE_CHECKING:
     from rich.progress import Progress
-
-    from hearts_train.config import Config
 
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -31,11 +29,6 @@ on_illegal_option = click.option(
 )
 concurrency_option = click.option("--concurrency", default=1, help="Decisions in flight, for an agent that waits.")
 journal_option = click.option("--journal", type=FILE, help="Keep each answer in this file, and go on from those in it.")
-
-
-set_option = click.option(
-    "--set", "changes", multiple=True, metavar="KEY=VALUE", help="Any other config key; may be repeated."
-)
 
 
 class _AgentName(click.ParamType):  # type: ignore[type-arg, unused-ignore]
@@ -69,28 +62,6 @@ def taking_many(*flags: str, belongs: Callable[[str], bool] = lambda word: True)
             return super().parse_args(ctx, expanded)
 
     return Command
-
-
-def typed_settings(changes: Iterable[str], flags: dict[str, Any]) -> dict[str, Any]:
-    """From --set and the flags that were given."""
-    from hearts_train.config import parse_value
-
-    typed = {}
-    for key, equals, value in (text.partition("=") for text in changes):
-        if not equals:
-            raise click.BadParameter(f"write {key!r} as KEY=VALUE.", param_hint="--set")
-        typed[key.strip()] = parse_value(value.strip())
-    return typed | {key: value for key, value in flags.items() if value is not None}
-
-
-def settings_from(saved: "Config | None", file: Path | None, changes: Iterable[str], flags: dict[str, Any]) -> "Config":
-    """A `saved` config or else the defaults, overridden by a config file, then by --set and the flags."""
-    from hearts_train.config import Config, read_settings, with_changes
-    from hearts_train.tuning import inherited_settings
-
-    typed, written = typed_settings(changes, flags), read_settings(file) if file else {}
-    config = with_changes((saved or Config()).updated(written), typed)
-    return config if saved else with_changes(Config().updated(inherited_settings(config)).updated(written), typed)
 
 
 def print_json(value: Any) -> None:

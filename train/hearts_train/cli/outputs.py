@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hearts_train.interrupts import stop_requests
+from hearts_train.parallel.signals import stop_requests
 
 if TYPE_CHECKING:
     from hearts_env.records import Record

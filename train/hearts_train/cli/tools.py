@@ -17,7 +17,7 @@ from hearts_train.cli.outputs import DATA, check_outputs
 @force_option
 def export_command(agent: str, out: Path, rules: str | None, force: bool) -> None:
     """Write a checkpoint's policy as ONNX, checked with onnxruntime."""
-    from hearts_agents.neural.export import export_onnx, exportable
+    from hearts_agents.export import export_onnx, exportable
     from hearts_env.rules import as_rules
 
     check_outputs((out, DATA), force=force)

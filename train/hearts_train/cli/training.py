@@ -8,24 +8,28 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from hearts_train.cli.options import (
-    AGENT,
-    FOLDER,
-    RULES_HELP,
-    json_option,
-    print_json,
-    progress_bar,
-    set_option,
-    settings_from,
-    typed_settings,
-)
+from hearts_train.cli.options import AGENT, FOLDER, RULES_HELP, json_option, print_json, progress_bar
 from hearts_train.cli.outputs import STOPPED
 
 if TYPE_CHECKING:
-    from hearts_train.config import Config
-    from hearts_train.recipe import Recipe
+    from hearts_train import Config, Recipe
 
+set_option = click.option(
+    "--set", "changes", multiple=True, metavar="KEY=VALUE", help="Any other config key; may be repeated."
+)
 RUNS = Path("runs")
+
+
+def typed_settings(changes: tuple[str, ...], flags: dict[str, Any]) -> dict[str, Any]:
+    """From --set, and the flags that were given."""
+    from hearts_train.config.typed import parse_value
+
+    typed = {}
+    for key, equals, value in (text.partition("=") for text in changes):
+        if not equals:
+            raise click.BadParameter(f"write {key!r} as KEY=VALUE.", param_hint="--set")
+        typed[key.strip()] = parse_value(key.strip(), value)
+    return typed | {key: value for key, value in flags.items() if value is not None}
 
 
 def _is_first_rank() -> bool:
@@ -48,7 +52,7 @@ def _stop(*again: object) -> NoReturn:
 
 @contextlib.contextmanager
 def _training_progress(out: Path) -> Iterator[Callable[..., None] | None]:
-    from hearts_train.runs.metrics import MARGIN
+    from hearts_train.runs.metrics import HALF_WIDTH, MARGIN, margins_in
 
     if not _is_first_rank():
         yield None
@@ -59,9 +63,12 @@ def _training_progress(out: Path) -> Iterator[Callable[..., None] | None]:
         def show(spent: float, row: dict[str, float], stage: str = "") -> None:
             hands = f"{stage and f'{stage}: '}{row['hands']:,.0f} hands"
             progress.update(task, completed=spent, note=hands)
-            margins = [f"{row[key]:+.2f} against {key.removeprefix(MARGIN)}" for key in row if key.startswith(MARGIN)]
+            margins = [
+                f"{row[MARGIN + name]:+.2f} ± {row[HALF_WIDTH + name]:.2f} against {name}" for name in margins_in([row])
+            ]
             if margins:
-                progress.console.print(f"{spent:4.0%} {hands:>16}  margin {', '.join(margins)}", highlight=False)
+                line = f"{spent:4.0%} {hands:>16}  margin {', '.join(margins)}"
+                progress.console.print(line, highlight=False, soft_wrap=True)
 
         yield show
 
@@ -88,18 +95,11 @@ def train_command(
 
     `champion` is the recipe of the shipped player: several stages, which share the budget.
     """
-    from hearts_train.distributed import joined
-    from hearts_train.recipe import Recipe
-    from hearts_train.runs.folder import latest_run
-    from hearts_train.staged import train_recipe
-    from hearts_train.trainer import train
+    from hearts_train import Recipe, train, train_recipe
+    from hearts_train.parallel import ranks
 
-    def planned() -> "tuple[Config | Recipe, Path | None]":
-        folder = out or (latest_run(RUNS) if resume else None)
-        return _plan(config_file, folder if resume else None, changes, flags), folder
-
-    with joined() as world:
-        plan, out = world.from_first(planned)  # only the first rank is sure to see the run folder and the config file
+    with ranks.joined():
+        plan, out = ranks.on_first(_plan)(config_file, out, resume, typed_settings(changes, flags))
         with _run_folder(out, "run") as out, _training_progress(out) as show:
             if isinstance(plan, Recipe):
                 outcome = train_recipe(plan, out, resume, show and (lambda stage, *update: show(*update, stage)))
@@ -108,43 +108,48 @@ def train_command(
     if not outcome.finished:
         _stop("train", "--resume", "--out", outcome.path)
     if _is_first_rank():
-        click.echo(f"Trained on {outcome.hands:,} hands in {outcome.seconds / 60:.1f} minutes. The run is in {out}.")
+        click.echo(
+            f"Trained on {outcome.hands:,} hands in {outcome.seconds / 60:.1f} minutes."
+            + f" The run is in {out}." * (not deals)
+        )
         if deals:
             _show_results(out, deals)
 
 
 def _plan(
-    file: Path | None, resumed: Path | None, changes: tuple[str, ...], flags: dict[str, Any]
-) -> "Config | Recipe":
-    from hearts_train.config import read_toml
-    from hearts_train.recipe import BUILT_IN, STAGES, Recipe
-    from hearts_train.runs.folder import RECIPE, saved_config
-    from hearts_train.staged import saved_recipe
+    file: Path | None, out: Path | None, resume: bool, typed: dict[str, Any]
+) -> "tuple[Config | Recipe, Path | None]":
+    """What is resumed, overridden by the file, and then by what was typed."""
+    from hearts_agents.loading import refuse_outside
+    from hearts_train import Config, Recipe
+    from hearts_train.config.files import STAGES, read_settings
+    from hearts_train.experiments.recipe import BUILT_IN
+    from hearts_train.experiments.staged import saved_recipe
+    from hearts_train.runs.folder import RECIPE, latest_run, saved_config
 
-    if file is not None and not file.is_file():
-        file = BUILT_IN.get(str(file), file)
-    is_recipe = file is not None and STAGES in read_toml(file)
-    if resumed and (is_recipe or (resumed / RECIPE).exists()):
-        recipe = saved_recipe(resumed)
-        if file is not None and file not in BUILT_IN.values():
-            recipe = Recipe.read(file)
-    elif file is not None and is_recipe:
-        recipe = Recipe.read(file)
-    else:
-        return settings_from(saved_config(resumed) if resumed else None, file, changes, flags)
-    return recipe.updated(typed_settings(changes, flags))
+    built_in = BUILT_IN.get(str(file)) if file and not file.is_file() else None
+    resumed = out or latest_run(RUNS) if resume else None
+    if resumed and (built_in or (file is None and (resumed / RECIPE).exists())):
+        recipe = saved_recipe(resumed).updated(typed)
+        for name in {name for stage in recipe.stages for name in (*stage.needs, *stage.config.eval_opponents)}:
+            refuse_outside(name, f"The run {resumed}", f"If you trust it, name {resumed / RECIPE} in the command.")
+        return recipe, resumed
+    if file and STAGES in read_settings(built_in or file)[0]:
+        return Recipe.read(built_in or file).updated(typed), resumed or out
+    written = Config.read(file) if file else Config()
+    return (saved_config(resumed).updated(written.given) if resumed else written).updated(typed), resumed or out
 
 
 def _show_results(run: Path, deals: int) -> None:
-    from hearts_agents import evaluate
-    from hearts_agents.neural.agent import NetworkAgent
+    from hearts_agents import evaluate, load
+    from hearts_agents.loading import name_of
     from hearts_agents.neural.checkpoint import open_checkpoint, set_members
     from hearts_train.cli.printing import print_evaluation
 
+    agent = load(f"{name_of(run)}:trust=true")
+    agent.name = agent.version = str(run)
     for checkpoint in set_members(run) or [open_checkpoint(run)]:
-        agent = NetworkAgent(checkpoint.policy(trust=True), checkpoint.rules)
-        result = evaluate(agent, deals=deals, rules=checkpoint.rules, workers=1)
-        print_evaluation(result.renamed(str(run)), details=False)
+        print_evaluation(evaluate(agent, deals=deals, rules=checkpoint.rules, workers=1), details=False)
 
 
 @click.command()
@@ -161,7 +166,7 @@ def exploit_command(agent: str, out: Path | None, as_json: bool, **options: Any)
     """Train a best response to a frozen AGENT: what it gains is a lower bound on exploitability."""
     from hearts_agents.arena.results import plain
     from hearts_train.cli.printing import print_evaluation
-    from hearts_train.exploiter import StoppedError, exploit, gain_of
+    from hearts_train.experiments.exploiter import StoppedError, exploit, gain_of
 
     if options["resume"] and out is None:
         raise click.UsageError("--resume needs --out.")

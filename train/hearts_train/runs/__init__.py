@@ -1,1 +1,1 @@
-"""What is kept of training: run folders, checkpoints, metrics, curves, sweeps and their comparison."""
+"""One run: how it starts, which run it is, and what it keeps on disk."""

@@ -1,7 +1,8 @@
 """A run's settings and metrics, for TensorBoard."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,43 +12,39 @@ from tensorboardX.record_writer import RecordWriter
 from tensorboardX.summary import hparams
 
 from hearts_env.errors import HeartsError
+from hearts_train.config.settings import Config
+from hearts_train.runs.identity import flat
+from hearts_train.runs.metrics import MARGIN
 
 
 class TensorBoard:
     """An event file, written in step with training. SummaryWriter's thread would hang the run on a full disk."""
 
-    def __init__(self, folder: Path, hands: int, now: float) -> None:
-        self._path = folder / f"events.out.tfevents.{now:.3f}.hearts"
-        try:
-            folder.mkdir(exist_ok=True)
-            self._records = RecordWriter(str(self._path.resolve()))
-        except OSError as error:
-            raise HeartsError(f"Cannot write {self._path}: {error.strerror}.") from error
-        self._write(Event(wall_time=now, file_version="brain.Event:2"))
-        # Tells TensorBoard to forget what a killed run logged after its last checkpoint.
-        self._write(Event(wall_time=now, step=hands + 1, session_log={"status": "START"}))
-
-    def log_settings(self, settings: Mapping[str, Any], metrics: Iterable[str], now: float) -> None:
-        """As hparams, to be shown beside `metrics`."""
-        shown = {
+    def __init__(self, folder: Path, config: Config, hands: int) -> None:
+        folder.mkdir(exist_ok=True)
+        self._path = folder / f"events.out.tfevents.{time.time():.3f}.hearts"
+        self._records = RecordWriter(str(self._path.resolve()))
+        self._write(file_version="brain.Event:2")
+        self._write(step=hands + 1, session_log={"status": "START"})  # forget what came after the last checkpoint
+        settings = {
             name: value if isinstance(value, bool | int | float) and abs(value) < 2**53 else str(value)
-            for name, value in settings.items()
+            for name, value in flat(config.to_dict()).items()
         }
-        experiment, start, _ = hparams(shown, dict.fromkeys(metrics, 0.0))
-        for summary in (experiment, start):
-            self._write(Event(wall_time=now, summary=summary))
+        shown = ["points", *(MARGIN + name for name in config.eval_opponents)]
+        for summary in hparams(settings, dict.fromkeys(shown, 0.0))[:2]:
+            self._write(summary=summary)
 
-    def log(self, row: Mapping[str, float], now: float) -> None:
+    def log(self, row: Mapping[str, float]) -> None:
         values = [Summary.Value(tag=name, simple_value=value) for name, value in row.items() if name != "hands"]
-        self._write(Event(wall_time=now, step=int(row["hands"]), summary=Summary(value=values)))
+        self._write(step=int(row["hands"]), summary=Summary(value=values))
 
     def close(self) -> None:
         with contextlib.suppress(OSError):  # every write was flushed, and has reported its own failure
             self._records.close()
 
-    def _write(self, event: Event) -> None:
+    def _write(self, **event: Any) -> None:
         try:
-            self._records.write(event.SerializeToString())
+            self._records.write(Event(wall_time=time.time(), **event).SerializeToString())
             self._records.flush()
         except OSError as error:
             raise HeartsError(f"Cannot write {self._path}: {error.strerror}.") from error

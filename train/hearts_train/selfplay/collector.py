@@ -1,40 +1,65 @@
 """Dealing the hands of one update, and playing them."""
 
 import dataclasses
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from hearts_agents.neural.network import Policy
+from hearts_agents.agent import LoadedAgent
+from hearts_agents.neural.network import Policy, prefixed, under, weights_of
 from hearts_env.game_batch import GameBatch
-from hearts_env.rules import Rules
-from hearts_env.seeds import Seed, Streams
-from hearts_train.rollout import Rollout
+from hearts_env.seeds import new_streams
+from hearts_train.config.settings import Config
+from hearts_train.parallel import ranks
 from hearts_train.selfplay.duels import draw_decisions, play_duels
-from hearts_train.selfplay.rewards import HandReward
-from hearts_train.selfplay.rollout import Lineup, play_hands
+from hearts_train.selfplay.league import League
+from hearts_train.selfplay.playing import play_hands
+from hearts_train.selfplay.rewards import training_reward
+from hearts_train.selfplay.rollout import Rollout
+from hearts_train.update import ACTIONS, DEALS, Update
 
 
-class Collector:
-    def __init__(
-        self, policy: Policy, pays: HandReward, *, rules: Rules, episode: str, num_envs: int, duels: int, int8: bool
-    ) -> None:
-        self.policy, self.reward, self.rules, self.duels = policy, pays, rules, duels
-        self.whole_games, self.int8 = episode == "game", int8
+class SelfPlay:
+    def __init__(self, config: Config, policy: Policy, league_agents: Sequence[LoadedAgent]) -> None:
+        self.config, self.policy = config, policy
+        self.reward = training_reward(config).to(policy.device)
+        self.league = League(config, league_agents, config.rules, config.int8)
         # Each game so far: the seats' scores, then the hands played. All zero for single hands.
-        self.games = np.zeros((num_envs, rules.players + 1), np.int64)
+        self.games = np.zeros((config.num_envs, config.rules.players + 1), np.int64)
 
-    def collect(
-        self, lineup: Lineup, hands_played: int, deals: Seed, stream: Streams, rng: np.random.Generator
-    ) -> Rollout:
-        """Play one hand of every game. Single hands go round the pass cycle, on from the `hands_played` so far."""
-        size, scores, hand_number = len(self.games), self.games[:, :-1], self.games[:, -1]
-        position = hand_number if self.whole_games else hands_played + np.arange(size)
-        games = GameBatch(size, self.rules, deals, scores=scores, hand_number=hand_number, cycle_position=position)
-        policy = self.policy.for_playing(self.int8)
+    def collect(self, update: Update, rng: np.random.Generator) -> Rollout:
+        """Play one hand of every game. Single hands go round the pass cycle."""
+        config, size, scores, number = self.config, len(self.games), self.games[:, :-1], self.games[:, -1]
+        position = number if config.episode == "game" else update.hands + np.arange(size)
+        deals, stream = update.seed(DEALS), new_streams(update.seed(ACTIONS), 1)
+        games = GameBatch(size, config.rules, deals, scores=scores, hand_number=number, cycle_position=position)
+        self.league.snapshot_if_due(self.policy, update.spent)
+        lineup, policy = self.league.draw(size, rng), self.policy.for_playing(config.int8)
         rollout = play_hands(policy, games, lineup, self.reward, stream)
-        if self.whole_games:
-            self.games = np.column_stack([games.scores, hand_number + 1]) * ~games.over[:, None]
-        if not self.duels:
+        self.league.record(lineup, games.hand_points)
+        if config.episode == "game":
+            self.games = np.column_stack([games.scores, number + 1]) * ~games.over[:, None]
+        if not config.duels:
             return rollout
-        rows = draw_decisions(rollout.views, self.duels, rng)
+        rows = draw_decisions(rollout.views, config.duels, rng)
         return dataclasses.replace(rollout, duels=play_duels(policy, rollout, rows, lineup, self.reward, stream))
+
+    def saved_state(self) -> dict[str, Tensor]:
+        tensors = {_games_key(rank): torch.from_numpy(games) for rank, games in enumerate(ranks.gather(self.games))}
+        for index, snapshot in enumerate(self.league.snapshots):
+            tensors |= prefixed(f"league.{index}.", weights_of(snapshot))
+        return tensors
+
+    def load_saved_state(self, tensors: Mapping[str, Tensor], league_margins: list[float]) -> None:
+        """Each rank takes up its own games, and a new rank starts new ones."""
+        while weights := under(f"league.{len(self.league.snapshots)}.", tensors):
+            self.league.add_snapshot(self.policy, weights)
+        self.league.margins = list(league_margins)
+        if (games := tensors.get(_games_key(ranks.rank()))) is not None:
+            self.games[:] = games.numpy()
+
+
+def _games_key(rank: int) -> str:
+    return f"games.{rank}" if rank else "games"

@@ -16,9 +16,9 @@ from hearts_env.kernels import GONE, NOBODY, PLAY_COUNT, PLAYERS, TRICK, TURN, S
 from hearts_env.rows import Rows
 from hearts_env.seeds import Streams
 from hearts_env.view_batch import ViewBatch
-from hearts_train.rollout import DUEL_TEMPERATURE, Duels, Floats, Rollout
+from hearts_train.selfplay.playing import Learner, Lineup
 from hearts_train.selfplay.rewards import HandReward
-from hearts_train.selfplay.rollout import Learner, Lineup
+from hearts_train.selfplay.rollout import DUEL_TEMPERATURE, Duels, Floats, Rollout
 
 _FIRST_TRICK = 4  # earlier play-outs are long, and mostly luck
 # How often each kind of decision is drawn. They follow what search gained over a trained policy.

@@ -11,8 +11,9 @@ from hearts_agents.importing import blaming, import_named, is_plugin
 from hearts_env.envs.rewards import Reward
 from hearts_env.game_batch import GameBatch
 from hearts_env.rules import Rules
-from hearts_train.critics.win import ScoreCritic, WinCritic
-from hearts_train.rollout import Floats
+from hearts_train.config.groups import GameSettings
+from hearts_train.selfplay.rollout import Floats
+from hearts_train.selfplay.score_critics import ScoreCritic, WinCritic
 
 POINTS_PER_WIN = 60.0  # early in a game, a point is worth about this fraction of a win
 
@@ -29,8 +30,6 @@ class HandReward(nn.Module):
 
     def forward(self, finished: GameBatch) -> Floats:
         """[games, seats]"""
-        if self.name == "relative":
-            return _relative(finished)
         with blaming("reward", self.name):
             return self._env_reward.of_hands(finished).astype(np.float32)
 
@@ -86,12 +85,12 @@ class GameReward(HandReward):
         return paid + goes_on[:, None] * self.critic(after).detach() - self.critic(before)
 
 
-def training_reward(
-    *, rules: Rules, episode: str, reward: str, points_weight: float, scores_matter: bool
-) -> HandReward:
-    if reward == "win":
-        return WinReward(rules, points_weight)
-    return GameReward(rules, reward) if scores_matter else HandReward(rules, episode, reward)
+def training_reward(game: GameSettings) -> HandReward:
+    if game.reward == "win":
+        return WinReward(game.rules, game.points_weight)
+    return (
+        GameReward(game.rules, game.reward) if game.scores_matter else HandReward(game.rules, game.episode, game.reward)
+    )
 
 
 def _relative(finished: GameBatch) -> Floats:

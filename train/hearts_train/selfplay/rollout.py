@@ -1,93 +1,63 @@
-"""Playing one hand of every game, and keeping the learner's decisions."""
+"""The seam between collecting and learning: what `selfplay` hands to an algorithm."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hearts_agents.agent import BatchedAgent, Cards
 from hearts_agents.neural.features import Features
-from hearts_agents.neural.lean import LeanNetwork
-from hearts_agents.neural.playable import Forward
-from hearts_agents.neural.sampling import best_cards, sample_cards
-from hearts_agents.play_out import Player, Seating, play_out
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
-from hearts_env.seeds import Streams
-from hearts_env.view_batch import Integers, ViewBatch
-from hearts_train.cores import over_rows
-from hearts_train.rollout import Floats, Rollout
-from hearts_train.selfplay.rewards import HandReward
+from hearts_env.view_batch import Flags, Integers, ViewBatch
 
-LEARNER = -1  # in a lineup's seats; the other numbers index its opponents
-
-
-class Learner(BatchedAgent):
-    """The policy as it plays in training: it samples its cards, or if `greedy` takes its best."""
-
-    skips_trivial = True
-
-    def __init__(self, forward: Forward, stream: Streams, greedy: bool = False) -> None:
-        super().__init__(0)
-        self.forward, self.greedy, self._stream = forward, greedy, stream
-        # Of the decisions that it sampled, call by call.
-        self.features: list[Features] = []
-        self.log_probabilities: list[Floats] = []
-
-    def _choose_cards(self, views: ViewBatch) -> Cards:
-        if isinstance(self.forward, LeanNetwork):  # a user's code may not be safe in threads
-            scored = over_rows(lambda rows: self._scored(views[rows]), len(views))
-        else:
-            scored = [self._scored(views)]
-        return np.concatenate([self._cards(*part) for part in scored])
-
-    def _scored(self, views: ViewBatch) -> tuple[Features, Floats]:
-        features = self.forward.writer(views)
-        return features, self.forward(features)[0]
-
-    def _cards(self, features: Features, logits: Floats) -> Cards:
-        if self.greedy:
-            return best_cards(logits, features.legal)
-        cards, log_probabilities = sample_cards(logits, features.legal, self._stream)
-        self.features.append(features)
-        self.log_probabilities.append(log_probabilities)
-        return cards
+Floats = NDArray[np.float32]
+DUEL_TEMPERATURE = 4.0  # of the logits in a duel, so that an unlikely card is still drawn and still has a gradient
 
 
 @dataclass(frozen=True)
-class Lineup:
-    """Who shares each game with the learner."""
+class Duels:
+    """Decisions for which two cards were played out in the true deal."""
 
-    opponents: Sequence[Player]
-    seats: Integers  # [games, seats]
+    decision: Rows  # in the rollout
+    cards: Integers  # [duels, 2]: the policy's favourite and a rival
+    margins: Floats  # how much more the favourite paid the seat
 
-    def seating(self, learner: Learner, games: Rows | slice = slice(None)) -> Seating:
-        """The learner is its last agent."""
-        seats = np.where(self.seats[games] == LEARNER, len(self.opponents), self.seats[games])
-        agents, names = [player.agent for player in self.opponents], [player.name for player in self.opponents]
-        return Seating([*agents, learner], seats, names=[*names, "learner"])
+    def __getitem__(self, rows: slice) -> "Duels":
+        return Duels(self.decision[rows], self.cards[rows], self.margins[rows])
 
 
-def play_hands(policy: Forward, games: GameBatch, lineup: Lineup, reward: HandReward, stream: Streams) -> Rollout:
-    """Play the dealt `games` to the hand's end, sampling the learner's cards from `policy`."""
-    learner, moves = Learner(policy, stream), []
+@dataclass(frozen=True)
+class Rollout:
+    """One hand of each game, with the learner's decisions in order of time. Trivial moves are left out."""
 
-    def keep(agent: int, rows: Rows, cards: Cards) -> None:
-        if agent == len(lineup.opponents):
-            moves.append((games[rows], rows, cards))
+    # One row for each decision.
+    views: ViewBatch
+    features: Features  # of `views`; `policy.logits(features[rows])` saves writing them again
+    cards: Integers
+    log_probabilities: Floats  # of `cards`, under the policy that chose them, in the precision that it had
+    game: Rows  # the game that it was made in
+    paid: Floats  # [decisions, seats]: the part of `rewards` that came before it
+    true_positions: GameBatch  # with all hands, so for a critic only
 
-    play_out(games, lineup.seating(learner), on_play=keep)
-    before, rows, cards = zip(*moves, strict=True)
-    positions = GameBatch.of(before)
-    return Rollout(
-        views=positions.views(),
-        features=Features.joined(learner.features),
-        cards=np.concatenate(cards),
-        log_probabilities=np.concatenate(learner.log_probabilities),
-        game=np.concatenate(rows),
-        paid=reward.so_far(positions),
-        true_positions=positions,
-        finished=games,
-        rewards=reward(games),
-        learner_seats=lineup.seats == LEARNER,
-    )
+    # One row for each game.
+    finished: GameBatch
+    rewards: Floats  # [games, seats]: all that the hand paid
+    learner_seats: Flags  # [games, seats]
+
+    duels: Duels | None = None
+
+    def __len__(self) -> int:
+        return len(self.cards)
+
+    @property
+    def returns(self) -> Floats:
+        """What the seat that made each decision was paid from then on."""
+        return (self.rewards[self.game] - self.paid)[np.arange(len(self)), self.views.seat]
+
+    def minibatches(self, count: int, rng: np.random.Generator) -> list[Rows]:
+        return shuffled_parts(len(self), count, rng)
+
+
+def shuffled_parts(rows: int, count: int, rng: np.random.Generator) -> list[Rows]:
+    """Always `count` parts, and none empty: every rank must take the same number of steps."""
+    return np.array_split(np.resize(rng.permutation(rows), max(rows, count)), count)

@@ -1,0 +1,12 @@
+from .algorithms.algorithm import Algorithm as Algorithm
+from .algorithms.ppo.ppo import PPO as PPO
+from .config.settings import Config as Config
+from .experiments.comparison import compare as compare
+from .experiments.exploiter import exploit as exploit
+from .experiments.recipe import Recipe as Recipe
+from .experiments.staged import train_recipe as train_recipe
+from .experiments.sweeps import sweep as sweep
+from .runs.curves import learning_curves as learning_curves
+from .runs.metrics import read_metrics as read_metrics
+from .selfplay.rollout import Rollout as Rollout
+from .trainer import train as train

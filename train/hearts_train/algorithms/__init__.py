@@ -1,0 +1,1 @@
+"""What learns from collected hands. An algorithm owns its networks and optimisers."""

@@ -1,0 +1,1 @@
+"""Many runs: recipes, sweeps, comparisons and exploiters."""

@@ -1,0 +1,1 @@
+"""Threads, ranks and signals."""

@@ -1,1 +1,0 @@
-"""Learning from collected hands by PPO. `update.py` shows a whole update."""
