@@ -11,7 +11,6 @@ import torch
 from hearts_agents import evaluate, load
 from hearts_env import GameBatch
 from hearts_train import Config, read_metrics, train
-from hearts_train.config import read_settings
 
 CONFIG = Path(__file__).parents[1] / "train" / "configs" / "gpu.toml"
 
@@ -66,7 +65,7 @@ def main(device: str, config: Path, minutes: float) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         check_logits(device)
         check_update(device, Path(scratch))
-        check_training(Config().updated(read_settings(config)).updated(changes), Path(scratch, "run"))
+        check_training(Config.read(config).updated(changes), Path(scratch, "run"))
 
 
 if __name__ == "__main__":

@@ -12,33 +12,32 @@ from pathlib import Path
 
 import click
 import numpy as np
-import torch
 
-from hearts_train import Config, read_metrics
-from hearts_train.config import read_settings
-from hearts_train.distributed import World
-from hearts_train.starting import new_run
+from hearts_train import Config, Recipe, read_metrics, train
+from hearts_train.experiments.recipe import BUILT_IN
 
-CHAMPION = Path(__file__).parents[1] / "train" / "configs" / "champion.toml"
 # By the file and the name of a function.
 PARTS = {
-    "collecting hands": ("rollout.py", "play_hands"),
-    "the policy's forward passes": ("update.py", "loss"),
-    "the critic's": ("update.py", "critic_loss"),
+    "collecting hands": ("playing.py", "play_hands"),
+    "the policy's forward passes": ("ppo.py", "loss"),
+    "the critic's": ("ppo.py", "critic_loss"),
     "backward passes": ("_tensor.py", "backward"),
     "the optimiser": ("soap.py", "step"),
 }
 
 
 def shares_of_time(config: Config, updates: int = 5) -> dict[str, float]:
-    run = new_run(config, World(torch.device("cpu")))
-    for _ in range(2):
-        run.update()
-    with cProfile.Profile() as profile:
-        started = time.perf_counter()
-        for _ in range(updates):
-            run.update()
-        seconds = time.perf_counter() - started
+    profile, times = cProfile.Profile(), []
+
+    def after_update(spent: float, row: dict[str, float]) -> bool:
+        if row["update"] in (2, 2 + updates):
+            profile.disable() if times else profile.enable()
+            times.append(time.perf_counter())
+        return len(times) == 2
+
+    with tempfile.TemporaryDirectory() as run:
+        train(config.updated({"minutes": 1000, "threads": 1}), run, on_update=after_update)
+    seconds = times[1] - times[0]
     profile.create_stats()
     spent = {(Path(file).name, name): times[3] for (file, _, name), times in profile.stats.items()}
     return {part: spent[function] / seconds for part, function in PARTS.items()}
@@ -64,7 +63,7 @@ def decisions_per_second(ranks: int, threads: int, minutes: float, config: Path 
         "--local-addr=127.0.0.1",
     ]
     with tempfile.TemporaryDirectory() as run:
-        train = [
+        arguments = [
             "-m",
             "hearts_train",
             "train",
@@ -74,7 +73,13 @@ def decisions_per_second(ranks: int, threads: int, minutes: float, config: Path 
             f"--out={run}",
             "--deals=0",
         ]
-        command = [sys.executable, *(torchrun if ranks > 1 else []), *train, "--set=milestones=1", "--set=eval_deals=2"]
+        command = [
+            sys.executable,
+            *(torchrun if ranks > 1 else []),
+            *arguments,
+            "--set=milestones=1",
+            "--set=eval_deals=2",
+        ]
         loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
         subprocess.run(command, check=True, capture_output=True, env=os.environ | loopback)
         first, *_, last = read_metrics(run)
@@ -86,8 +91,7 @@ def decisions_per_second(ranks: int, threads: int, minutes: float, config: Path 
 @click.option("--rounds", default=3, type=click.IntRange(1), help="Of the timed runs, in turn; medians are reported.")
 @click.option("--config", type=click.Path(exists=True, path_type=Path), help="Time this config, not the default.")
 def main(minutes: float, rounds: int, config: Path | None) -> None:
-    torch.set_num_threads(1)
-    champion = Config().updated(read_settings(CHAMPION))
+    champion = Recipe.read(BUILT_IN["champion"]).stages[2].config.updated({"init": None})
     for name, profiled in {"default": Config(), "champion": champion}.items():
         shares = ", ".join(f"{part} {share:.0%}" for part, share in shares_of_time(profiled).items())
         click.echo(f"{name} config: {shares}")

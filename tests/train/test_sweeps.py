@@ -45,7 +45,7 @@ def test_the_grid_is_planned_seed_by_seed_under_names_that_any_system_allows(tin
         ("seed=1,2", "varies the seed"),
         ("network=mlp,mpl", "Did you mean 'mlp'"),
         ("reward=penalty,nowhere:pay", "Cannot import"),
-        ("league_agents=['duck','expert'],3", "list of agents"),
+        ("eval_opponents=[duck,expert],[[duck]]", "list of agents"),
     ],
 )
 def test_a_bad_grid_is_refused_before_any_run(tmp_path, vary, cause):

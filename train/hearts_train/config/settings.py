@@ -77,11 +77,14 @@ class Config(_Checked):
             self.excused.update(key for key, value in given.items() if value == getattr(_Checked, key, None))
 
     @classmethod
-    def stored(cls, settings: Mapping[str, Any]) -> Self:
-        """A run's settings as they were resolved when it began. This imports nothing, and reads nothing."""
+    def stored(cls, settings: Mapping[str, Any], resuming: bool = False) -> Self:
+        """A run's settings as they were resolved when it began. This imports nothing, and reads nothing.
+
+        A run that is `resuming` goes on listing the settings without effect that version 1 allowed.
+        """
         config = cls.__new__(cls)
         config._become(settings, dict(settings), taken=settings)
-        config.excused.update(settings)
+        config.excused.update(settings.keys() - config.unused.keys() if resuming else settings)
         return config
 
     @classmethod
@@ -112,8 +115,8 @@ class Config(_Checked):
         vars(config)["excused"] = self.excused | set(keys)
         return config
 
-    def refuse_unused(self, also: Mapping[str, str] | None = None) -> None:
-        for key, reason in (self.unused | dict(also or {})).items():
+    def refuse_unused(self, reasons: Mapping[str, str] | None = None) -> None:
+        for key, reason in (self.unused if reasons is None else reasons).items():
             if self.given.get(key) is not None and key not in self.excused:
                 raise HeartsError(f"{key} has no effect: {reason}. Leave it out, or change that.")
 

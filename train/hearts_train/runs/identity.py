@@ -125,8 +125,4 @@ def resumed(run: Path, wanted: Config, ranks: int = 1) -> tuple[Config, Contents
         contents[key] = old + _THEN + contents[key] if changed else old
         if changed and key not in ("ranks", "budget"):
             warnings.warn(f"The {key} has changed since {run} began. It now counts as a run of both.", stacklevel=2)
-    return Config.stored(saved.to_dict() | {"minutes": None, "hands": None} | _kept(asked, changes)), contents
-
-
-def _kept(asked: Config, changes: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: getattr(asked, key) for key in {*BUDGET_KEYS, *changes} if key not in asked.unused}
+    return Config.stored(saved.given | {key: getattr(asked, key) for key in {*BUDGET_KEYS, *changes}}, True), contents
