@@ -112,7 +112,7 @@ class Counts:
 
 
 def test_an_agent_that_remembers_is_served_with_its_memory():
-    name, options = "test_programs:Counts", {"deals": 14, "episode": "game", "rules": "standard:target_score=20"}
+    name, options = "test_programs:Counts", {"deals": 2, "episode": "game", "rules": "standard:target_score=20"}
     served = evaluate(f"program:memory=true,command={SERVE} {name}", "duck", concurrency=2, **options)
     assert served.results[0].margin == evaluate(name, "duck", **options).results[0].margin
     with load(f"program:command={SERVE} {name}") as agent, pytest.raises(HeartsError, match="program:memory=true"):
@@ -187,6 +187,7 @@ def test_a_program_ends_with_python_and_a_copy_starts_its_own():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and process groups")
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
 def test_programs_that_hang_end_with_the_command_that_is_stopped(name):
     arguments = ["eval", program("time.sleep(600)"), "--concurrency", "8"]

@@ -153,6 +153,7 @@ def test_a_player_that_remembers_is_shown_again_only_the_episodes_that_were_cut_
     assert figures(evaluate(Remembers(credit=0), journal="j.jsonl", **options)) == expected
 
 
+@pytest.mark.slow
 def test_a_killed_command_goes_on():
     command = ["eval", "test_slow_agents:Logged:seconds=0.002", "--vs", "random", "--deals", "6", "--json"]
     slowly = [*command, "--journal", "j.jsonl", "--concurrency", "4"]
