@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from hearts_agents import evaluate, load
+from hearts_agents.neural.agent import NetworkAgent
 from hearts_env import GameBatch
 from hearts_train import Config, read_metrics, train
 
@@ -23,6 +24,7 @@ def check(passed: bool, finding: str) -> None:
 
 def check_logits(device: str) -> None:
     champion, games, worst = load("champion"), GameBatch(256, seed=0), 0.0
+    assert isinstance(champion, NetworkAgent)
     policy = copy.deepcopy(champion.policy).to(device)
     while not games.hand_over.all():
         views = games.views()

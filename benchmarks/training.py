@@ -27,7 +27,7 @@ PARTS = {
 
 
 def shares_of_time(config: Config, updates: int = 5) -> dict[str, float]:
-    profile, times = cProfile.Profile(), []
+    profile, times = cProfile.Profile(), list[float]()
 
     def after_update(spent: float, row: dict[str, float]) -> bool:
         if row["update"] in (2, 2 + updates):

@@ -34,6 +34,7 @@ DESCRIPTION = "checkpoint.json"
 POLICY = "policy.safetensors"
 CHECKPOINTS = "checkpoints"  # the subfolder of a run
 NETWORKS = "networks"  # the subfolder of a set of networks
+_SHARED = "shared_networks.txt"  # in such a set: the folders of further members, which another set holds
 MAX_DESCRIPTION_LENGTH = 1 << 20
 _NETWORK_KEYS = ("players", "sees_scores", "name", "options")
 _Object = Annotated[dict[str, Any], exactly("an object")]
@@ -177,8 +178,10 @@ def set_members(path: Path) -> list[Checkpoint]:
     """The checkpoints of a set of networks; none if `path` is no such set."""
     if (path / DESCRIPTION).exists() or (path / CHECKPOINTS).exists():
         return []
-    found = sorted((path / NETWORKS).glob(f"[!.]*/{DESCRIPTION}"))
-    return [open_checkpoint(description) for description in found]
+    found = [description.parent for description in (path / NETWORKS).glob(f"[!.]*/{DESCRIPTION}")]
+    if (path / _SHARED).is_file():
+        found += [path / line for line in read_text(path / _SHARED, MAX_DESCRIPTION_LENGTH).split()]
+    return [_opened(folder) for folder in sorted(found, key=lambda folder: folder.name)]
 
 
 def nearest_checkpoint(checkpoints: Sequence[Checkpoint], rules: Rules) -> Checkpoint:
@@ -202,6 +205,10 @@ def open_checkpoint(path: Path, rules: Rules | None = None) -> Checkpoint:
         if not (in_run := run_checkpoints(path)):
             raise HeartsError(f"{path} is neither a checkpoint (it has no {DESCRIPTION}) nor a run that has one.")
         path = in_run[-1]
+    return _opened(path)
+
+
+def _opened(path: Path) -> Checkpoint:
     text = read_text(path / DESCRIPTION, MAX_DESCRIPTION_LENGTH)
     try:
         return _described(path, json.loads(text))

@@ -148,7 +148,7 @@ class Policy(nn.Module):
         return lean
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_lean": None}
+        return vars(self) | {"_lean": None}
 
     def as_module(self) -> "Policy":
         return self

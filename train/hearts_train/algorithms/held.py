@@ -44,7 +44,7 @@ class HeldState:
 
     def note(self, root: nn.Module, apart: Iterable[object]) -> None:
         """Those `apart` are not looked into."""
-        closed, pending = set(map(id, [*apart, self])), [("self", root)]
+        closed, pending = set(map(id, [*apart, self])), list[tuple[str, Any]]([("self", root)])
         for name, value in pending:
             if type(value) in _SCALARS or id(value) in self.names:
                 continue
@@ -117,7 +117,7 @@ class _Writer:
         if (known_as := _name_of(value)) is not None:
             return ["named", known_as]
         try:
-            build, arguments, state, items, entries, *_ = *value.__reduce_ex__(4), None, None, None
+            build, arguments, state, items, entries = [*value.__reduce_ex__(4), None, None, None][:5]
         except Exception:
             raise _cannot_save(name, value) from None
         if not _BUILDERS.fullmatch(_name_of(build) or ""):

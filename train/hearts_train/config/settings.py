@@ -176,7 +176,7 @@ def init_checkpoint(config: _Checked) -> Checkpoint:
 
 def settings_taken(algorithm: str) -> dict[str, Any]:
     """The parameters of its constructor, with their defaults or None. With **settings it takes its parents' too."""
-    of_ppo, taken = dict.fromkeys([*PPO_KEYS, "scores_matter"]), {}
+    of_ppo, taken = dict.fromkeys([*PPO_KEYS, "scores_matter"]), dict[str, Any]()
     if not is_plugin(algorithm):
         return of_ppo
     build: Callable[..., Any] = import_named(algorithm)

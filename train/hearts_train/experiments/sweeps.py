@@ -113,7 +113,7 @@ def _grid(base: Config, vary: Mapping[str, Sequence[Any]], out: Path) -> list[tu
     """Each combination's name, config and identity. Those that differ only in a setting without effect are one."""
     points = [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
     configs = [base.updated(changes) for changes in points]
-    used, seen, grid = in_one_experiment(configs), set(), {}
+    used, seen, grid = in_one_experiment(configs), set(), dict[object, tuple[str, Config, dict[str, str]]]()
     for changes, config in zip(points, configs, strict=True):
         if (listed := config.to_toml()) in seen:
             raise HeartsError(f"The settings {brief(changes)} come up twice in this sweep.")

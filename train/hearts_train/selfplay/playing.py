@@ -30,6 +30,7 @@ class Learner(BatchedAgent):
 
     def __init__(self, forward: Forward, stream: Streams, greedy: bool = False) -> None:
         super().__init__(0)
+        self.rowwise = not (greedy and forward.writer.spec.plugins)  # a duel plays one deal twice
         self.forward, self.greedy, self._stream = forward, greedy, stream
         # Of the decisions that it sampled, call by call.
         self.features: list[Features] = []
