@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hearts_agents.loading import AgentLike, make_agent
+from hearts_agents.loading import AgentLike, load
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.inputs import Inputs
 from hearts_agents.neural.network import Policy
@@ -47,7 +47,7 @@ class _Dense(nn.Module):
 
 
 def exportable(agent: AgentLike, rules: Rules | None = None) -> NetworkAgent:
-    loaded = make_agent(agent, 0)
+    loaded = load(agent, 0)
     if not isinstance(loaded, NetworkAgent):
         raise HeartsError(f"{agent} is not a plain network, so it cannot be exported. Name a checkpoint or `champion`.")
     if rules is not None:

@@ -110,9 +110,6 @@ def load(agent: AgentLike, seed: int | None = None) -> LoadedAgent:
     return loaded
 
 
-make_agent = load  # until its users have switched
-
-
 def opened(agent: AgentLike, seed: int | None = None) -> contextlib.AbstractContextManager[LoadedAgent]:
     """`load` for a `with` statement that closes only what it loaded by name. An object is its owner's to close."""
     return load(agent, seed) if is_name(agent) else contextlib.nullcontext(load(agent))

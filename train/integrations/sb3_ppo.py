@@ -1,6 +1,6 @@
 """MaskablePPO from sb3-contrib, on the batched engine.
 
-    pip install ".[sb3]" && python train/recipes/sb3_ppo.py
+    pip install ".[sb3]" && python train/integrations/sb3_ppo.py
 
 It reads masks only from `action_masks()` and refuses a Gymnasium VectorEnv, so it gets `HeartsVecEnv`. SB3's plain
 `evaluate_policy` ignores masks and still prints a plausible score: evaluate with the arena, as here.

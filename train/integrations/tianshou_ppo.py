@@ -1,6 +1,6 @@
 """PPO from Tianshou, on the single-seat view.
 
-    pip install ".[tianshou]" && python train/recipes/tianshou_ppo.py
+    pip install ".[tianshou]" && python train/integrations/tianshou_ppo.py
 
 Over the AEC env, Tianshou gives the final reward only to the seat that acts last, so most returns are wrong. Its stock
 actors also ignore the mask; the one here applies it.

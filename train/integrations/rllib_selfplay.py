@@ -1,6 +1,6 @@
 """Multi-agent PPO from RLlib: all four seats share one policy, and it learns from every seat's moves.
 
-    pip install ".[rllib]" && python train/recipes/rllib_selfplay.py
+    pip install ".[rllib]" && python train/integrations/rllib_selfplay.py
 
 As in rllib_ppo.py, the env runner and the learner are driven in this process, and Ray is never started.
 """

@@ -1,8 +1,8 @@
 """PPO from RLlib, with its env runner and learner driven in this process.
 
-    pip install ".[rllib]" && python train/recipes/rllib_ppo.py
+    pip install ".[rllib]" && python train/integrations/rllib_ppo.py
 
-Starting Ray can contact a cloud metadata address, so this recipe never starts it. To use a cluster, drop the
+Starting Ray can contact a cloud metadata address, so this script never starts it. To use a cluster, drop the
 environment variable below and call `config.build_algo()`.
 """
 

@@ -1,4 +1,4 @@
-"""What the recipes share: the env's options, a small network, and a command line that trains and then evaluates."""
+"""What the scripts share: the env's options, a small network, and a command line that trains and then evaluates."""
 
 import time
 from collections.abc import Callable, Iterator

@@ -1,6 +1,6 @@
 """Self-play with sb3-contrib: one MaskablePPO learns in one seat, against frozen snapshots of itself in the others.
 
-    pip install ".[sb3]" && python train/recipes/sb3_selfplay.py
+    pip install ".[sb3]" && python train/integrations/sb3_selfplay.py
 
 SB3 follows one agent. PettingZoo's SB3 tutorial lets it play every seat in turn instead, which runs here without an
 error and loses most of the points: see docs/integrations.md.

@@ -1,4 +1,4 @@
-"""Each recipe runs for real, and what reaches its library's loss is checked against the referee."""
+"""Each script runs for real, and what reaches its library's loss is checked against the referee."""
 
 import importlib
 import re
@@ -15,8 +15,8 @@ from hearts_env import HeartsError
 from hearts_env.records import HandRecord
 from helpers import refereed
 
-RECIPES = Path(__file__).parents[2] / "train" / "recipes"
-pytestmark = pytest.mark.recipe
+SCRIPTS = Path(__file__).parents[2] / "train" / "integrations"
+pytestmark = pytest.mark.integration
 
 
 def spy(monkeypatch, owner, method, extract):
@@ -118,10 +118,10 @@ def truth(monkeypatch):
 
 @pytest.mark.parametrize("library", SPIES)
 def test_the_learner_is_given_the_true_returns_and_makes_no_illegal_move(library, truth, monkeypatch):
-    monkeypatch.syspath_prepend(RECIPES)
-    recipe = importlib.import_module(library)
+    monkeypatch.syspath_prepend(SCRIPTS)
+    script = importlib.import_module(library)
     calls, (legal, true_returns) = SPIES[library](monkeypatch), truth
-    recipe.train(
+    script.train(
         minutes=0, seed=0, gae_lambda=1.0
     )  # with lambda 1, a finished hand's returns owe nothing to the critic
     checked = set()
@@ -138,7 +138,7 @@ def test_the_learner_is_given_the_true_returns_and_makes_no_illegal_move(library
 
 @pytest.mark.parametrize("library", SPIES)
 def test_the_script_trains_and_evaluates(library):
-    command = [sys.executable, RECIPES / f"{library}.py", "--minutes", "0.05", "--deals", "24"]
+    command = [sys.executable, SCRIPTS / f"{library}.py", "--minutes", "0.05", "--deals", "24"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     assert re.search(r"random +24 .* ± ", done.stdout)
@@ -174,20 +174,20 @@ def test_sb3_vec_env_reports_episode_ends_and_swaps_opponents():
 
 
 def test_sb3_selfplay_meets_only_frozen_snapshots_of_itself(monkeypatch):
-    monkeypatch.syspath_prepend(RECIPES)
-    recipe, pools, set_opponents = importlib.import_module("sb3_selfplay"), [], SingleSeatGames.set_opponents
+    monkeypatch.syspath_prepend(SCRIPTS)
+    script, pools, set_opponents = importlib.import_module("sb3_selfplay"), [], SingleSeatGames.set_opponents
     monkeypatch.setattr(
         SingleSeatGames, "set_opponents", lambda env, pool: (pools.append(pool), set_opponents(env, pool))
     )
-    monkeypatch.setattr(recipe, "SNAPSHOT_EVERY", 1)
-    monkeypatch.setattr(recipe, "updates", lambda minutes: range(4))
-    snapshots, as_agent = [], recipe.as_agent
+    monkeypatch.setattr(script, "SNAPSHOT_EVERY", 1)
+    monkeypatch.setattr(script, "updates", lambda minutes: range(4))
+    snapshots, as_agent = [], script.as_agent
     monkeypatch.setattr(
-        recipe,
+        script,
         "as_agent",
         lambda policy, *rest, **options: (snapshots.append(policy), as_agent(policy, *rest, **options))[1],
     )
-    recipe.train(0, 0)
+    script.train(0, 0)
     assert [[agent.name for agent in pool] for pool in pools[1:]] == [["snapshot"] * size for size in (1, 2, 3, 3)]
     assert len({policy.action_net.weight.sum().item() for policy in snapshots}) == 5
 

@@ -1,6 +1,6 @@
 """PPO from TorchRL, on the single-seat vector env.
 
-    pip install ".[torchrl]" && python train/recipes/torchrl_ppo.py
+    pip install ".[torchrl]" && python train/integrations/torchrl_ppo.py
 
 Over the AEC env three rows in four are idle seats, and dropping them drops their rewards. Here every row is a decision.
 """
