@@ -117,8 +117,10 @@ def opened(agent: AgentLike, seed: int | None = None) -> contextlib.AbstractCont
 
 def refuse_outside(name: str, source: str, remedy: str) -> None:
     """For a name that the user did not type, but that came from `source`: a stored run, or a web page."""
-    if name.strip().partition(":")[0] in OUTSIDE:
-        raise HeartsError(f"{source} names {brief(name, 300)}, which would start a program or call a server. {remedy}")
+    kind, colon, _ = name.strip().partition(":")
+    ours = colon and kind.partition(".")[0] in ("hearts_agents", "hearts_train")  # those agents' classes, as factories
+    if kind in OUTSIDE or ours:
+        raise HeartsError(f"{source} names {brief(name, 300)}, which could start a program or call a server. {remedy}")
 
 
 def is_name(agent: object) -> TypeGuard[str | os.PathLike[str]]:

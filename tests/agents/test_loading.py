@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from hearts_agents import evaluate, load
+from hearts_agents.loading import refuse_outside
 from hearts_agents.neural.checkpoint import open_checkpoint
 from hearts_env import Game, HeartsError, Rules, parse_card
 from hearts_env.rules import as_rules
@@ -75,6 +76,18 @@ def test_a_factory_gets_the_seed_and_its_options():
 def test_bad_names(name, cause):
     with pytest.raises(HeartsError, match=cause):
         load(name)
+
+
+def test_a_name_that_the_user_did_not_type_cannot_be_a_program():
+    for name in (
+        " program:command=x",
+        "program:trust=true,command=x",
+        "hearts_agents.programs.agent:Program:command=x",
+    ):
+        with pytest.raises(HeartsError, match="start a program"):
+            refuse_outside(name, "The run", "")
+    for name in ("expert:noise=0.1", "runs/program", "hearts_bots:Mine"):
+        refuse_outside(name, "The run", "")
 
 
 def test_other_rules_warn_once_and_other_player_counts_are_refused(tiny_run):

@@ -23,7 +23,6 @@ Played = TypeVar("Played")
 _SECONDS_WORTH_WORKERS = 8.0  # starting them, and loading torch in each, takes a few
 _BLOCKS_PER_WORKER = 8
 _WATCH_SECONDS = 0.5
-PARENT_VARIABLE = "HEARTS_PARENT"  # in the environment: the process that this one must not outlive
 
 
 def worker_count(workers: int | None) -> int:
