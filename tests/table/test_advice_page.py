@@ -70,6 +70,17 @@ def test_any_wrong_card_is_taken_or_refused_in_names_and_tricks(rules):
     assert refused > 50
 
 
+@pytest.mark.parametrize("rules", RULES)
+def test_whatever_is_accepted_adds_up_to_a_legal_hand(rules):
+    rng, (_, entered) = random.Random(1), next(moments(rules, 6))
+    entered |= {"scores": [120] * len(followed(entered)["names"])}
+    while (shown := followed(entered))["stage"] != "over":
+        cards = rng.sample(shown["legal"] or shown["deck"], len(shown["legal"] or shown["deck"]))
+        tried = (entered | {"plays": [*entered["plays"], card]} for card in cards if card not in entered["plays"])
+        entered = next(one for one in tried if not followed(one)["problem"])
+    assert shown["game_over"]  # the engine has replayed every card to score it
+
+
 def test_after_another_player_takes_the_trick_there_is_no_advice(tmp_path):
     client, entered = Tab(tmp_path).client, entries(plays="2C QC AD 9C")
     assert followed(entered)["prompt"].startswith("Across took the trick, and leads.")

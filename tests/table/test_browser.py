@@ -1,89 +1,35 @@
-"""The table and the review in headless Chromium and Firefox, against a real `hearts play`."""
+"""The table in real browsers."""
 
 import re
-import shutil
-import subprocess
-import sys
 
 import pytest
-
-from hearts_env.cards import parse_cards
-from helpers import hearts
+from screens import FAULTS_OF_LAYOUT, LAPTOP, PHONE, SCREENS
 
 pytestmark = pytest.mark.browser
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True}
 HAND, PLAYABLE = "#seat-0 .card", "#seat-0 .playable"
-
-
-class Server:
-    def __init__(self, folder):
-        self.folder, self.port = folder, 0
-        self.start()
-
-    def start(self):
-        command = [sys.executable, "-m", "hearts_train", "play", "--no-browser", "--port", str(self.port)]
-        self.process = subprocess.Popen([*command, "--data", self.folder], stdout=subprocess.PIPE, text=True)
-        self.address, self.port = re.search(r"(http://127.0.0.1:(\d+)/)", self.process.stdout.readline()).groups()
-
-    def kill(self):
-        self.process.kill()
-        self.process.communicate()
-
-
-@pytest.fixture
-def server(tmp_path):
-    started = Server(tmp_path)
-    yield started
-    started.kill()
-
-
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
-def browser(request):
-    from playwright.sync_api import sync_playwright
-
-    programs = {"chromium": ["chromium", "chromium-browser", "google-chrome"], "firefox": ["firefox-esr", "firefox"]}
-    options = {"chromium": {"args": ["--disable-quic"]}, "firefox": {"channel": "moz-firefox"}}
-    path = next(filter(None, map(shutil.which, programs[request.param])), None)
-    assert path, f"These tests need {request.param} on PATH."
-    with sync_playwright() as playwright:
-        yield getattr(playwright, request.param).launch(executable_path=path, **options[request.param])
-
-
-@pytest.fixture
-def open_page(browser):
-    contexts, errors = [], []
-
-    def opened(address, device=DESKTOP):
-        contexts.append(browser.new_context(**device))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(90_000)  # a cold start compiles the kernels
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(address)
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert not errors
 
 
 def settle(page):
     """Wait until it is the person's turn, or the score sheet is up."""
-    page.wait_for_function("() => !sending && (state?.your_turn || byId('scores').open)")
+    page.wait_for_function("() => !sending && !asking && (state?.your_turn || byId('scores').open)")
 
 
-def new_quick_game(page):
-    settle(page)
+def choose(page, dialog="preferences", **choices):
     page.click("#open-menu")
-    page.click("#open-preferences")
-    for name, value in {"speed": "instant", "target": "50", "agent-0": "expert", "agent-1": "duck"}.items():
-        page.select_option(f"#choose-{name}", value)
-    page.click("#save-preferences")
-    page.click("#open-menu")
-    page.click("#open-new-game")
+    page.click(f"#open-{dialog}")
+    for name, value in choices.items():
+        page.select_option(f"#choose-{name.replace('_', '-')}", str(value))
+
+
+def new_quick_game(page, players=4):
+    page.wait_for_selector(".seat")
+    choose(page, "new-game", players=players, speed="instant", target=50, agent_0="expert", agent_1="duck")
     page.click("#confirm-new-game")
-    page.wait_for_selector("#summary:has-text('to 50')")
+    page.wait_for_function(f"() => !asking && state.target === 50 && state.names.length === {players}")
+
+
+def touch(page, place, cards=PLAYABLE):
+    page.locator(cards).nth(place).click(position={"x": 8, "y": 20}, force=True)
 
 
 def held(page):
@@ -103,23 +49,25 @@ def move(page, press="click"):
     settle(page)
 
 
-def test_a_whole_game_by_touch_on_a_phone_then_its_review(server, open_page, browser):
+@pytest.mark.parametrize("players", [3, 5])
+def test_a_whole_game_by_touch_on_a_phone_then_its_review(server, open_page, browser, players):
     page = open_page(server.address, PHONE)
-    new_quick_game(page)
+    new_quick_game(page, players)
     boxes = [card.bounding_box() for card in page.locator(".card").all()]
     assert all(0 <= box["x"] <= 360 - box["width"] and 0 <= box["y"] <= 640 - box["height"] for box in boxes)
     while not page.is_visible("#review-game"):
         move(page, "tap" if browser.browser_type.name == "chromium" else "click")  # Playwright cannot tap in Firefox
     assert "win" in page.inner_text("#scores-title")
     totals = [int(cell) for cell in page.locator("tr.total td").all_inner_texts()[1:]]
-    assert max(totals) >= 50
+    assert (len(totals), max(totals) >= 50) == (players, True)
+    assert page.evaluate(FAULTS_OF_LAYOUT, "#sheet th") == []
     assert sum(totals) % 26 == 0
     with page.expect_popup() as popup:
         page.click("#review-game")
     review = popup.value
     review.wait_for_selector("#table .seat", timeout=90_000)
     assert review.locator("#table .seat").nth(1).inner_text().startswith("West (duck)")
-    assert re.search(r": You, ", review.inner_text("#headline"))
+    assert re.search(r": You (passed|led|played) ", review.inner_text("#headline"))
     assert review.inner_text("#verdict").startswith("A mistake")
     page.click("#scores-proceed")
     page.click("#open-menu")
@@ -133,9 +81,15 @@ def test_keyboard_hint_reasons_and_undo(server, open_page):
     dealt = held(page)
     assert dealt == sorted(dealt, key=lambda card: ([0, 1, 3, 2][card // 13], card))
     page.keyboard.press("h")
-    page.wait_for_selector("#message:has-text('expert would pass')")
+    page.wait_for_selector("#message:has-text('Hint: Pass')")
     page.evaluate("refresh()")
-    assert "expert would pass" in page.inner_text("#message")
+    assert "Hint: Pass" in page.inner_text("#message")
+    assert (page.locator(".hinted").count(), page.locator(".chosen").count()) == (3, 0)
+    for _ in range(3):
+        touch(page, 0, f"{HAND}:not(.hinted, .chosen)")
+    looks = "node => [getComputedStyle(node).backgroundColor, getComputedStyle(node.firstChild, '::after').content]"
+    hinted, picked = (page.locator(kind).first.evaluate(looks) for kind in (".hinted", ".chosen"))
+    assert all(one != other for one, other in zip(hinted, picked, strict=True))
     page.keyboard.press("p")
     settle(page)
     assert page.locator(".received").count() == 3
@@ -170,7 +124,12 @@ def test_the_game_survives_a_killed_server_and_a_second_tab(server, open_page):
     server.kill()
     page.locator(PLAYABLE).first.click(position={"x": 8, "y": 30})
     page.wait_for_selector("#message:has-text('not answering')")
+    assert "Your move was not made" in page.inner_text("#notices")
+    for _ in range(3):
+        page.click("#undo")
+    assert "Nothing was undone" in page.inner_text("#notices")
     server.start()
+    page.wait_for_function("() => !away")
     settle(page)
     other = open_page(server.address)
     settle(other)
@@ -187,9 +146,7 @@ def test_the_game_survives_a_killed_server_and_a_second_tab(server, open_page):
 def test_a_save_and_a_pass_still_happen_after_a_restart(server, open_page):
     page = open_page(server.address)
     new_quick_game(page)
-    page.click("#open-menu")
-    page.click("#open-preferences")
-    page.select_option("#choose-agent-2", "heuristic")
+    choose(page, agent_2="heuristic")
     server.kill()
     server.start()
     page.click("#save-preferences")
@@ -198,6 +155,87 @@ def test_a_save_and_a_pass_still_happen_after_a_restart(server, open_page):
     server.start()
     move(page)
     assert page.locator(".received").count() == 3
+
+
+def test_a_pass_that_found_no_server_is_not_sent_later(server, open_page):
+    page = open_page(server.address)
+    new_quick_game(page)
+    dealt = held(page)
+    for place in range(3):
+        touch(page, place)
+    server.kill()
+    page.click("#proceed")
+    page.wait_for_selector("#notices:has-text('Your move was not made')")
+    for place in (0, 5):
+        touch(page, place)
+    server.start()
+    page.wait_for_selector("#message:has-text('Choose three cards')")
+    assert held(page) == dealt
+    page.click("#proceed")
+    settle(page)
+    assert set(dealt) - set(held(page)) == {dealt[1], dealt[2], dealt[5]}
+
+
+def test_requests_do_not_pile_up_behind_a_slow_answer(server, open_page):
+    page = open_page(server.address)
+    new_quick_game(page)
+    for _ in range(5):
+        move(page)
+    before = len(held(page))
+    page.evaluate("() => { const real = fetch; fetch = (...asked) => sleep(1500).then(() => real(...asked)); }")
+    page.evaluate("() => [1, 2, 3].forEach(() => byId('undo').click())")
+    settle(page)
+    assert (len(held(page)), "A further undo was not carried out" in page.inner_text("#notices")) == (before + 1, True)
+
+
+def test_a_stale_tab_saves_only_what_was_changed_in_it(server, open_page):
+    stale, other = open_page(server.address, LAPTOP), open_page(server.address)
+    settle(stale)
+    settle(other)
+    choose(stale, agent_3="duck")
+    choose(other, target=250, speed="fast", agent_1="shooter")
+    other.click("#save-preferences")
+    other.wait_for_selector("#summary:has-text('to 250')")  # nobody has moved, so it applies at once
+    stale.click("#save-preferences")
+    stale.wait_for_selector("#seat-3 .agent:has-text('duck')")
+    agents = ["champion", "shooter", "expert", "duck"]
+    assert stale.evaluate("state.preferences") == {
+        "rules": "standard",
+        "target": 250,
+        "speed": "fast",
+        "agents": agents,
+    }
+
+
+def test_a_game_left_for_another_table_is_resumed_from_the_menu(server, open_page):
+    page = open_page(server.address, LAPTOP)
+    new_quick_game(page)
+    move(page)
+    before = held(page)
+    new_quick_game(page, 5)
+    assert (page.locator(".seat").count(), len(held(page))) == (5, 10)
+    page.click("#open-menu")
+    page.click("#open-history")
+    page.click("#games .resume")
+    settle(page)
+    assert (page.locator(".seat").count(), held(page)) == (4, before)
+
+
+def test_the_reason_for_an_illegal_lead_outlasts_the_gathering_of_the_trick(server, open_page):
+    page = open_page(server.address)
+    new_quick_game(page)
+    while not page.evaluate("state.last_trick && !state.trick.length && Object.keys(state.reasons).length"):
+        move(page)
+    # As if the trick had just been taken, at a pace that leaves time to click.
+    page.evaluate("""() => {
+      const next = { ...state, preferences: { ...state.preferences, speed: "slow" } };
+      state.plays_made -= 1;
+      show(next, "advance");
+    }""")
+    assert page.locator("#trick .card").count() == 4
+    touch(page, 0, ".illegal")
+    page.wait_for_function("() => !doing.gathering")
+    assert "cannot be led until" in page.inner_text("#message")
 
 
 def test_the_score_sheet_waits_for_a_dialog_and_outlasts_a_held_enter(server, open_page):
@@ -220,12 +258,21 @@ def test_the_score_sheet_waits_for_a_dialog_and_outlasts_a_held_enter(server, op
     page.wait_for_selector("#scores[open]")
 
 
-def test_watching_pauses_at_the_end_of_a_hand_and_over_a_reload(server, open_page):
+def test_a_pause_keeps_the_trick_and_the_sheet_even_over_a_reload(server, open_page):
     page = open_page(server.address)
-    new_quick_game(page)
+    settle(page)
     page.click("#open-menu")
     page.click("#switch-mode")
+    page.wait_for_url("**/?watch")
+    page.wait_for_function("() => state && doing.gathering && (byId('proceed').click(), true)")
+    page.wait_for_timeout(2000)
+    assert page.locator("#trick .card").count() == 4
+    page.reload()
+    page.wait_for_selector("#trick .winning")
+    new_quick_game(page)
     page.click("#scores-pause")
+    page.wait_for_timeout(2000)
+    assert (page.is_visible("#sheet"), page.inner_text("#scores-pause")) == (True, "Resume")
     hand = page.evaluate("state.hand_number")
     page.reload()
     page.wait_for_timeout(2000)
@@ -235,69 +282,23 @@ def test_watching_pauses_at_the_end_of_a_hand_and_over_a_reload(server, open_pag
     assert page.locator(".card.back").count() == 0
 
 
-FAULTS_OF_LAYOUT = """selector => {
-  const boxes = [...document.querySelectorAll(selector)].filter((node) => node.offsetParent)
-    .map((node) => [node.id || node.className, node.getBoundingClientRect()]);
-  const outside = (box) => box.left < -1 || box.top < -1 || box.right > innerWidth + 1 || box.bottom > innerHeight + 1;
-  const overlap = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
-    && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
-  return boxes.flatMap(([name, box], place) => [
-    ...(outside(box) ? [`${name} is cut off`] : []),
-    ...boxes.slice(0, place).filter(([, other]) => overlap(box, other)).map(([other]) => `${name} overlaps ${other}`),
-  ]);
-}"""
-
-
-def test_nothing_overlaps_or_is_cut_off_on_small_screens(server, open_page):
+@pytest.mark.parametrize("players", [3, 4, 5])
+def test_nothing_overlaps_or_is_cut_off_on_small_screens(server, open_page, players):
     page = open_page(server.address)
-    new_quick_game(page)
+    new_quick_game(page, players)
     parts = "h1, nav button, #notices, .plate, .fan, #trick, #message, #proceed"
     for _ in ("passing", "playing"):
         page.click("#hint")
         page.wait_for_selector(".hinted")
         for notices in ([], ["Your move was not made: the game had moved on in another tab."]):
             page.evaluate("notices => drawNotices(notices, dismiss)", notices)
-            for width, height in [(320, 568), (568, 320), (360, 640), (740, 360), (768, 1024), (1280, 800)]:
+            for width, height in SCREENS:
                 page.set_viewport_size({"width": width, "height": height})
                 assert page.evaluate(FAULTS_OF_LAYOUT, parts) == [], (width, height, notices)
-        if page.is_visible("#proceed"):
-            page.click("#proceed")
-            settle(page)
-
-
-def test_advice_on_a_position_entered_by_clicking(server, open_page):
-    page = open_page(server.address + "advise", PHONE)
-
-    def enter(cards):
-        for card in parse_cards(cards, "the cards"):
-            page.click(f"#deck [data-card='{card}']")
-
-    enter("5C 9C KC 3D 8D JD 4H 9H AH 2S 7S QS")
-    page.click("[data-list=plays]")
-    page.click("#ask")
-    page.wait_for_selector("#advice:has-text('12 cards')")
-    enter("2C 3C AC 4C 3S KS 5S")
-    page.click("#ask")
-    page.wait_for_selector("#advice:has-text('Play Q♠')")
-    assert page.locator("#options tr").count() == 1 + 3
-    page.click("#undo")
-    assert page.inner_text("#advice") == ""
-
-
-def test_the_review_page_steps_across_hands_and_jumps_to_a_mistake(open_page, tmp_path):
-    path, name = tmp_path / "r.jsonl", "<b id=injected>"
-    hearts("record", "random", "--games", 1, "--rules", "standard:target_score=30", "--out", path)
-    path.write_text(path.read_text().replace("random", name))
-    hearts("review", path, "--agent", "expert", "--samples", 40)
-    page = open_page((tmp_path / "r.review.html").as_uri(), PHONE)
-    page.locator("#move").focus()
-    page.keyboard.press("ArrowRight")
-    assert page.inner_text("#headline").startswith(f"Move 2, the pass: {name} (seat 1)")
-    page.select_option("#hand", "1")
-    page.locator("#hand").focus()
-    page.keyboard.press("ArrowLeft")
-    assert page.inner_text("#headline") == "End of hand 1"
-    page.locator("#costliest button").first.click()
-    assert page.inner_text("#verdict").startswith("A mistake")
-    assert page.evaluate(FAULTS_OF_LAYOUT, "#back, #forward, #verdict") == []
-    assert page.locator("#injected").count() == 0
+        move(page)
+    page.goto(server.address + "?watch")
+    new_quick_game(page, players)
+    page.wait_for_function("() => state.plays_made > 0 && (setPaused(true), true)")
+    for width, height in SCREENS:
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.evaluate(FAULTS_OF_LAYOUT, parts) == [], (width, height, "watching")

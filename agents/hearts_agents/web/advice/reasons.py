@@ -64,7 +64,8 @@ def why_impossible(view: SeatView, seat: int, card: int, names: Sequence[str]) -
         return f"with {rules.players} players it is out of the deck"
     for index, (by, played) in enumerate(view.plays):
         if played == card:
-            return f"{'you' if by == YOU else names[by]} played it in trick {index // rules.players + 1}"
+            who, trick = "you" if by == YOU else names[by], index // rules.players + 1
+            return f"{who} played it in trick {trick}. If that is wrong, tap it under “So far”"
     if card in view.passed and seat != receiver:
         return f"you passed it to {names[receiver]}, and it is {'your' if seat == YOU else f'{name}’s'} turn"
     if seat == YOU:

@@ -9,7 +9,7 @@ const FRESH = { version: 1, rules: "standard", agent: "champion", names: [], han
 const NOT_ENTERED = "That was not entered: the server is not answering. Start `hearts play` again.";
 
 // `selected` is the entry that the next card replaces, as its part and index.
-const page = { entries: FRESH, earlier: [], followed: null, selected: null, remark: null, advice: null };
+const page = { entries: FRESH, earlier: [], followed: null, selected: null, news: null, refusal: null, advice: null };
 let choices = null;
 let queue = Promise.resolve();
 let unanswered = 0;
@@ -25,7 +25,7 @@ function inTurn(work) {
 }
 
 function refuse(text) {
-  page.remark = { text, kind: "refused" };
+  page.refusal = text;
   Object.assign(byId("refusal"), { hidden: false, textContent: text });
   if (page.followed) drawPage(page);
   else byId("turn").textContent = text;
@@ -46,35 +46,36 @@ async function keepAdviceUpToDate() {
   advising = false;
 }
 
-function show(entries, earlier, followed, remark = null) {
+function show(entries, earlier, followed, news = null) {
   const same = question({ entries, followed }) === question(page) && !page.advice?.error;
-  Object.assign(page, { entries, earlier, followed, remark, selected: followed.problem, advice: same ? page.advice : null });
+  Object.assign(page, { entries, earlier, followed, news, refusal: null, selected: followed.problem, advice: same ? page.advice : null });
   drawPage(page);
   keepAdviceUpToDate();
 }
 
-function keep(entries, earlier, followed, remark) {
-  show(entries, earlier, followed, remark);
+function keep(entries, earlier, followed, news) {
+  show(entries, earlier, followed, news);
   localStorage.setItem(STORED, JSON.stringify({ entries, earlier }));
 }
 
 // A card that is impossible at `spot` is refused. One that makes a later card impossible is taken, and that one is selected.
-async function change(changes, { spot = null, remark = null } = {}) {
+async function change(changes, { spot = null, news = null } = {}) {
   const entries = { ...page.entries, ...changes };
   const followed = await ask("/api/follow", entries);
   if (spot && sameSpot(followed.problem, spot.part, spot.index)) return refuse(followed.problem.text);
-  keep(entries, [...page.earlier, page.entries].slice(-UNDO_STEPS), followed, remark ? { text: remark, kind: "remark" } : null);
+  keep(entries, [...page.earlier, page.entries].slice(-UNDO_STEPS), followed, news);
 }
 
 function select(spot) {
-  drawPage(Object.assign(page, { selected: spot ?? page.followed.problem, remark: null }));
+  drawPage(Object.assign(page, { selected: spot ?? page.followed.problem, refusal: null }));
 }
 
 // The plays after a play depend on it, and go with it.
 function takeBack({ part, index }) {
   const cards = page.entries[part];
-  const rest = part === "plays" ? cards.slice(0, index) : cards.toSpliced(index, 1);
-  return change({ [part]: rest }, { remark: part === "plays" && `Took back ${cardName(cards[index])}${cards.length > index + 1 ? " and the cards after it" : ""}.` });
+  if (part !== "plays") return change({ [part]: cards.toSpliced(index, 1) });
+  const later = cards.length > index + 1 ? " and the cards after it" : "";
+  return change({ plays: cards.slice(0, index) }, { news: `Took back ${cardName(cards[index])}${later}.` });
 }
 
 function tapCard(card) {
@@ -135,7 +136,8 @@ async function restore() {
     const known = { ...FRESH, ...entries, agent: choices.agents.includes(entries.agent) ? entries.agent : FRESH.agent };
     show(known, [...earlier], await ask("/api/follow", known));
   } catch (error) {
-    show(FRESH, [], await ask("/api/follow", FRESH), { text: `The stored game could not be read. ${error.message}`, kind: "refused" });
+    show(FRESH, [], await ask("/api/follow", FRESH));
+    refuse(`The stored game could not be read. ${error.message}`);
   }
 }
 

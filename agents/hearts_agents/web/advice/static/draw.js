@@ -42,21 +42,23 @@ function describeSpot({ part, index }, { entries, followed }) {
   return `${card} ${among[part] ?? `in trick ${Math.floor(index / followed.names.length) + 1}`}`;
 }
 
+// The prompt's second line: what is wrong, or else the advice.
+function aside({ followed, selected, refusal, advice }) {
+  const refused = (text) => ({ text, kind: "refused" });
+  if (refusal) return refused(refusal);
+  if (selected) return refused(sameSpot(followed.problem, selected.part, selected.index) ? followed.problem.text : "");
+  if (!followed.legal.length) return refused(followed.caution ?? "");
+  if (!advice) return { text: "Thinking…", kind: "waiting" };
+  return advice.error ? refused(advice.error) : { text: advice.short, kind: "" };
+}
+
 function drawPrompt(page) {
-  const { followed, selected, remark, advice } = page;
-  const wrong = selected && sameSpot(followed.problem, selected.part, selected.index);
-  const aside =
-    remark ??
-    (wrong ? { text: followed.problem.text, kind: "refused" } : null) ??
-    (selected ? { text: "" } : null) ??
-    (followed.caution && !followed.legal.length ? { text: followed.caution, kind: "refused" } : null) ??
-    (advice?.error ? { text: advice.error, kind: "refused" } : null) ??
-    (followed.legal.length ? (advice ? { text: advice.short } : { text: "Thinking…", kind: "remark" }) : { text: "" });
-  // A refusal can need all the room, and the seats still show whose turn it is.
-  byId("turn").hidden = aside.kind === "refused" && aside.text.length > 80;
-  byId("turn").textContent = selected ? `Tap the right card for ${describeSpot(selected, page)}.` : followed.prompt;
-  Object.assign(byId("advice"), { textContent: aside.text, className: aside.kind ?? "" });
-  if (followed.caution && followed.legal.length && !selected) byId("turn").textContent = `${followed.caution} Your turn.`;
+  const { followed, selected, news } = page;
+  const { text, kind } = aside(page);
+  const before = news ?? (followed.legal.length ? followed.caution : null);
+  byId("turn").textContent = selected ? `Tap the right card for ${describeSpot(selected, page)}.` : `${before ?? ""} ${followed.prompt}`.trim();
+  byId("turn").hidden = kind === "refused" && text.length > 80; // it needs the room, and the seats show whose turn it is
+  Object.assign(byId("advice"), { textContent: text, className: kind });
 }
 
 function action(name, label, value = "", className = "") {

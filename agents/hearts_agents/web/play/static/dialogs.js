@@ -91,6 +91,7 @@ function showSetup(state, forNewGame) {
     byId("confirm-new-game").classList.toggle("primary", forNewGame);
   };
   byId("preferences").onchange();
+  byId("confirm-new-game").textContent = forNewGame ? "Start" : "New game";
   byId("preferences-title").textContent = forNewGame ? "New game" : "Preferences";
   byId("save-preferences").hidden = forNewGame;
   openDialog("preferences");

@@ -8,7 +8,7 @@ async function follow(name) {
     const { progress, done, agent } = await ask(`/api/review/${name}`);
     if (done) return location.replace(`/review/${name}`);
     byId("progress").value = progress;
-    byId("status").textContent = `${agent} is playing out every choice of every seat: ${Math.round(100 * progress)}% done.`;
+    byId("status").textContent = `${agent} is playing out every choice of every player: ${Math.round(100 * progress)}% done.`;
     await sleep(POLL_MS);
   }
 }

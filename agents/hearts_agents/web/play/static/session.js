@@ -20,7 +20,7 @@ const AWAY = "the server is not answering";
 
 let state = null;
 let sending = null; // the request that is on its way
-let asking = false; // one of the person's requests is on its way, or waits for an agent's move
+let asking = null; // the person's request that is on its way, or waits for an agent's move
 let away = false;
 let scene = 0; // counts states shown, so that an overtaken animation or timer stops
 let sheetShownFor = null;
@@ -105,7 +105,6 @@ async function deliver(action, details) {
   for (let current = state; ; ) {
     try {
       const next = await ask(`${API}/${action}`, { revision: current.revision, ...details });
-      if (action in REQUESTS) ownNotices.clear();
       return void show(next, action);
     } catch (error) {
       if (error.status && error.status !== 409) return void tellNotDone(action, error.message.replace(/\.$/, ""));
@@ -128,12 +127,18 @@ async function send(action, details = {}) {
 
 // A request of the person's. It may wait for an agent's move, but never for an absent server or behind another of theirs.
 async function request(action, details) {
-  if (asking) return void tellNotDone(action, "the server had not yet answered your last request");
-  asking = true;
+  const asked = JSON.stringify([action, details]);
+  if (asking === asked && action !== "undo") return; // a double click
+  if (asking) {
+    ownNotices.add(`${action === "undo" ? "A further undo" : "Your last click"} was not carried out: the server was still busy with the one before.`);
+    return redraw();
+  }
+  asking = asked;
+  ownNotices.clear();
   while (sending) await sending;
   if (away) tellNotDone(action, AWAY);
   else await send(action, details);
-  asking = false;
+  asking = null;
 }
 
 async function show(next, action) {

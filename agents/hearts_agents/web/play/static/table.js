@@ -46,13 +46,12 @@ async function hint() {
   if (!state.your_turn) return;
   remark("Thinking…");
   const position = positionOf(state);
-  const { cards, text, revision } = await ask("/api/hint").catch((error) => (error.status ? { text: error.message } : Promise.reject(error)));
+  const { cards, text, revision } = await ask("/api/hint");
   const latest = await ask(API); // a hint can come with a notice, and another tab may have moved
-  if (position !== positionOf(state) || asking) return;
-  if (positionOf(latest) === position) {
-    doing.hinted = latest.revision === revision ? cards : [];
-    doing.remark = doing.hinted.length ? { text: `Hint: ${text}` } : cards ? null : { text, warning: true };
-  }
+  if (position !== positionOf(state)) return;
+  if (asking) return remark(null);
+  const current = latest.revision === revision;
+  Object.assign(doing, { hinted: current ? cards : [], remark: current ? { text: `Hint: ${text}` } : null });
   show(latest);
 }
 
@@ -108,7 +107,11 @@ function listenForUndo() {
   byId("undo").onclick = (event) => (repeated && event.detail ? null : takeBack("undo"));
 }
 
-const reporting = (work) => () => work().catch((error) => remark(error.status ? error.message : NO_ANSWER, true));
+const reporting = (work) => () =>
+  work().catch((error) => {
+    remark(error.status && error.message, true);
+    if (!error.status && !away) refresh(); // which says that the server is away, until it is back
+  });
 
 function listen() {
   const clicks = {
