@@ -51,7 +51,8 @@ def picture_of(figure: Figure) -> Picture:
 
 def _lay_out_for_a_phone(figure: Figure) -> None:
     """Shrinking the whole picture would shrink its text, so long text is wrapped and the legend goes below."""
-    lines, legend = 0, {}
+    lines = 0
+    legend: dict[str, Any] = {}
     for axes in figure.axes:
         title = textwrap.wrap(axes.get_title(), 30)
         if len(figure.axes) == 1 and title:  # over the whole width, which the axes do not have

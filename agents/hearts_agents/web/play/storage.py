@@ -121,7 +121,7 @@ def _read(path: Path) -> dict[str, Any]:
     state = parse_json(read_text(path, MAX_LINE_LENGTH))
     if not isinstance(state, dict) or state.get("format") != FORMAT:
         raise HeartsError("It is not a saved table.")
-    if state.get("version") not in (1, VERSION):
+    if whole_number("Its version", state.get("version"), 1) > VERSION:
         raise NewerSaveError(
             f"{path} has version {brief(state.get('version'))}, and this release reads up to version {VERSION}. "
             "Upgrade hearts-env, or choose another --data folder."
