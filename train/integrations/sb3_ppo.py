@@ -3,7 +3,7 @@
     pip install ".[sb3]" && python train/integrations/sb3_ppo.py
 
 It reads masks only from `action_masks()` and refuses a Gymnasium VectorEnv, so it gets `HeartsVecEnv`. SB3's plain
-`evaluate_policy` ignores masks and still prints a plausible score: evaluate with the arena, as here.
+`evaluate_policy` ignores masks, so it stops at an illegal card: evaluate with the arena, as here.
 """
 
 from typing import Any
