@@ -20,9 +20,7 @@ from hearts_train.cli.options import (
     skip_forced_option,
     workers_option,
 )
-from hearts_train.cli.outputs import _page, _plot, check_outputs
-
-DIAGNOSIS_PAGE, DIAGNOSIS_PLOT = _page(b"Hearts diagnosis"), _plot(b"Hearts diagnosis")
+from hearts_train.cli.outputs import DIAGNOSIS_PAGE, DIAGNOSIS_PLOT, check_outputs
 
 
 @click.command()

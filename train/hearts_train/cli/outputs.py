@@ -31,6 +31,7 @@ def _plot(title: bytes) -> Kind:
 
 EVALUATION_CSV: Kind = lambda start: start.startswith(b"agent,rules,episode,lineup,seed,opponent,")  # noqa: E731
 EVALUATION_PAGE, REVIEW_PAGE = _page(b"Hearts evaluation"), _page(b"Hearts review")
+DIAGNOSIS_PAGE, DIAGNOSIS_PLOT = _page(b"Hearts diagnosis"), _plot(b"Hearts diagnosis")
 LADDER_PLOT, COMPARISON_PLOT = _plot(b"Hearts ladder"), _plot(b"Hearts comparison")
 # Games and models may be a user's only copy, and nothing in them shows that they could be made again.
 DATA: Kind = lambda start: False  # noqa: E731
