@@ -71,7 +71,7 @@ def _lay_out_for_a_phone(figure: Figure) -> None:
     if legend:
         columns = max(1, 32 // (5 + max(map(len, legend))))
         labels = [textwrap.fill(name, 32) for name in legend]
-        figure.legend(legend.values(), labels, loc="outside lower center", ncols=columns)
+        figure.legend(list(legend.values()), labels, loc="outside lower center", ncols=columns)
         lines += -(-len(legend) // columns)
     figure.set_size_inches(_PHONE_INCHES, figure.get_figheight() + 0.22 * lines)
 
