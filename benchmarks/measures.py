@@ -48,9 +48,8 @@ def time_diagnoses(agents: list[str], workers: int | None) -> None:
 
 def rate_beside_matches(agents: list[str], workers: int | None) -> None:
     names, losses, margins = [*BOTS, *NETWORKS, *VARIANTS, *agents], [], []
-    print(
-        f"| agent | loss | {' | '.join(f'{lineup} against {other} | ± at 15,000 calls' for other, lineup, _ in MATCHES)} |"
-    )
+    headings = [f"{lineup} against {other} | ± at {MATCH_CALLS:,} calls" for other, lineup, _ in MATCHES]
+    print(f"| agent | loss | {' | '.join(headings)} |")
     for name in names:
         rating, cells = hearts_agents.rate(name, RATE_CALLS), []
         losses.append(rating.loss)

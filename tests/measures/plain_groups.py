@@ -3,6 +3,7 @@
 from hearts_env import parse_card
 
 QUEEN, KING, ACE = map(parse_card, ("QS", "KS", "AS"))
+HIGH_HEARTS = set(map(parse_card, ("JH", "QH", "KH", "AH")))
 
 
 def kind(view):
@@ -22,8 +23,11 @@ def situation(view):
         _, winner = max((card, seat) for seat, card in trick if card // 13 == trick[0][1] // 13)
         if count := sum(card // 13 == 2 or card == QUEEN for _, card in trick):
             taken[winner] = taken.get(winner, 0) + count
-    if view.rules.moon != "off" and len(taken) == 1 and 4 <= sum(taken.values()) < 14:
-        return "moon to make" if view.seat in taken else "moon to stop"
+    if view.rules.moon != "off" and len(taken) <= 1 and (total := sum(taken.values())) < 14:
+        if set(taken) <= {view.seat} and total + len(HIGH_HEARTS.intersection(view.hand)) >= 3:
+            return "moon to make"
+        if view.seat not in taken and total >= 4:
+            return "moon to stop"
     is_out = all(card != QUEEN for _, card in view.plays)
     if any(card == QUEEN for _, card in view.trick) or (is_out and {QUEEN, KING, ACE} & set(view.legal)):
         return "queen at stake"

@@ -216,6 +216,23 @@ def test_the_page_opens_each_position_in_the_review_and_keeps_names_as_text():
     assert not any("<script>alert" in text for text in (page, *reviews))
 
 
+@pytest.mark.browser
+def test_in_a_browser_a_position_opens_on_its_mistake():
+    from playwright.sync_api import expect, sync_playwright
+
+    found = diagnose("duck", "expert", deals=8)
+    found.write_html("page.html")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(Path("page.html").resolve().as_uri())
+        for number, mistake in enumerate(found.costliest()[:2]):
+            position = page.locator("details").nth(number)
+            if number:
+                position.locator("summary").click()
+            review = position.frame_locator("iframe").locator("body")
+            expect(review).to_contain_text(f"is better by {mistake.played.cost:.1f} ±")
+
+
 def test_a_run_is_drawn_over_its_checkpoints(tiny_run):
     shutil.copytree(tiny_run, "run")
     checkpoints = list(map(str, run_checkpoints(Path("run"))))

@@ -3,16 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_env.cards import CARDS, POINT_CARDS, QUEEN_OF_SPADES, RANKS, cards_in
+from hearts_env.cards import CARDS, POINT_CARDS, QUEEN_OF_SPADES, RANKS, cards_in, parse_card
 from hearts_env.view_batch import ViewBatch
 
 KINDS = ("passing", "leading", "following", "discarding")
 SITUATIONS = ("passing", "moon to make", "moon to stop", "queen at stake", "early tricks", "late tricks")
 PASSING = 0  # in both
-MOON_CARDS = 4  # a seat that has taken this many point cards, and the others none, may be shooting the moon
 Groups = NDArray[np.int64]
 
-_POINT_CARDS = list(cards_in(POINT_CARDS))
+_POINT_CARDS, _HIGH_HEARTS = list(cards_in(POINT_CARDS)), list(map(parse_card, ("JH", "QH", "KH", "AH")))
+_MOON_TO_MAKE = 3  # point cards taken and high hearts held, while no other seat has a point card
+_MOON_TO_STOP = 4  # point cards that one other seat has taken, while the rest have none
 
 
 def kinds_of(views: ViewBatch) -> Groups:
@@ -26,12 +27,14 @@ def kinds_of(views: ViewBatch) -> Groups:
 def situations_of(views: ViewBatch) -> Groups:
     """[n]: indices into SITUATIONS."""
     taken = _point_cards_taken(views)
-    most = taken.max(1)
-    moon = (most == taken.sum(1)) & (most >= MOON_CARDS) & (most < len(_POINT_CARDS)) & (views.rules.moon != "off")
+    own, total = taken[np.arange(len(views)), views.seat], taken.sum(1)
+    moon_is_open = (taken.max(1) == total) & (total < len(_POINT_CARDS)) & (views.rules.moon != "off")
+    to_make = moon_is_open & (own == total) & (own + views.hand[:, _HIGH_HEARTS].sum(1) >= _MOON_TO_MAKE)
+    to_stop = moon_is_open & (total - own >= _MOON_TO_STOP)
     queen_is_out = ~views.played[:, :, QUEEN_OF_SPADES].any(1)
     queen = views.trick[:, QUEEN_OF_SPADES] | queen_is_out & views.legal[:, QUEEN_OF_SPADES:].any(1)
     early = views.play_count // views.rules.players < views.rules.hand_size // 2
-    return _first_that_holds(views.passing, moon & (taken.argmax(1) == views.seat), moon, queen, early)
+    return _first_that_holds(views.passing, to_make, to_stop, queen, early)
 
 
 def _first_that_holds(*conditions: NDArray[np.bool_]) -> Groups:

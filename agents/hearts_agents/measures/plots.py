@@ -54,7 +54,9 @@ def _draw_history(axes: Axes, history: Sequence[CheckpointGap], split: str) -> N
     counted = len(hands) == len(history)
     places = hands if counted else range(1, len(history) + 1)
     for parts in zip(*(getattr(step, split) for step in history), strict=True):
-        axes.errorbar(places, [p.gap for p in parts], _errors(parts), marker="o", ms=4, capsize=2, label=parts[0].name)
+        gaps, errors = np.array([part.gap for part in parts]), np.array(_errors(parts))
+        (line,) = axes.plot(places, gaps, marker="o", markersize=4, label=parts[0].name)
+        axes.fill_between(places, gaps - errors, gaps + errors, color=line.get_color(), alpha=0.1, linewidth=0)
     axes.axhline(0, color="grey", linewidth=0.8)
     axes.set(xlabel="hands trained" if counted else "checkpoint", ylabel=_GAP)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -8,9 +8,9 @@ from hearts_agents.measures.figures import DiagnosisFigures, GapPart, LossPart, 
 
 _FEW = 100  # most costs are 0 and a few are large, so an interval needs more samples than a match's does
 _SITUATIONS = (
-    "A decision counts in the first row that fits it. A moon is to make or to stop once one seat has taken four or "
-    "more point cards, and the others none. The queen is at stake when Q♠ lies in the trick, or when she is still out "
-    "and the seat may play Q♠, K♠ or A♠."
+    "A decision counts in the first row that fits it. Moon to make: no other seat has a point card, and this one has "
+    "three, counting those taken and J♥ to A♥ in its hand. Moon to stop: one other seat has taken four or more, and "
+    "the rest none. Queen at stake: Q♠ lies in the trick, or she is still out and the seat may play Q♠, K♠ or A♠."
 )
 _LATEX_SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX_SIGNS |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
@@ -70,7 +70,7 @@ def diagnosis_sections(diagnosis: DiagnosisFigures) -> list[Section]:
             ["hands trained", "deals", "gap", *(part.name for part in diagnosis.parts)],
             [
                 [step.agent if step.hands is None else f"{step.hands:,}", f"{step.deals:,}"]
-                + [within(part.gap, part.gap_ci) for part in (step, *step.parts)]
+                + [within(step.gap, step.gap_ci), *(within(part.gap, part.gap_ci) for part in step.parts)]
                 for step in diagnosis.history
             ],
         ),
