@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import itertools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from hearts_agents.arena.duplicate import Match, blocks
+from hearts_agents.arena.duplicate import BLOCK, FIRST_BLOCK, Match, blocks
 from hearts_agents.arena.entrants import Milestone, Side, entered, milestones
 from hearts_agents.arena.evaluation import MAX_DEALS
 from hearts_agents.arena.slow.asking import JournalPath, asking
@@ -181,7 +182,8 @@ def _play(
     on_progress: Callable[[str, int], None] | None,
 ) -> _Tally:
     tally, portable = _Tally(), all(entrant.portable for entrant in match.entrants)
-    parts = blocks(range(deals), _BLOCKS_AT_ONCE)
+    first = range(deals)[: FIRST_BLOCK + BLOCK]  # the small first block alone would leave a slow agent's threads idle
+    parts = itertools.chain([first], blocks(range(first.stop, deals), _BLOCKS_AT_ONCE))
     for branches in map_blocks(functools.partial(play_branches, match), parts, deals, portable, workers):
         tally.add(branches)
         if on_progress:
