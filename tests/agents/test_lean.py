@@ -12,6 +12,7 @@ from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.layers import dense, dense_layers
 from hearts_agents.neural.network import Policy, arrays_in
 from hearts_agents.neural.sampling import sample_cards, softmax
+from hearts_agents.neural.simd import HAS_VNNI
 from hearts_agents.neural.spec import NetworkSpec
 from hearts_agents.neural.stored import StoredPolicy
 from hearts_env import GameBatch, Rules
@@ -103,6 +104,21 @@ print(product.inspect_asm(product.signatures[0]).count("vpdpbusd"))
     assert (
         int(python(code, env=os.environ | {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": features}).stdout) >= 12
     )
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not HAS_VNNI, reason="needs a processor that can stand in for an older x86 one")
+def test_logits_are_the_same_to_the_bit_with_narrower_vectors(tmp_path):
+    code = """
+import hashlib, hearts_agents, hearts_env
+agent, games, digest = hearts_agents.load("champion"), hearts_env.GameBatch(50, seed=0), hashlib.sha256()
+while not games.hand_over.all():
+    digest.update(agent.logits(games.views()).tobytes() + agent.holders(games.views()).tobytes())
+    games.play(agent.act_batch(games.views()))
+print(digest.hexdigest())
+"""
+    avx2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt"}
+    assert python(code, env=os.environ | avx2 | {"NUMBA_CACHE_DIR": str(tmp_path)}).stdout == python(code).stdout
 
 
 def test_playing_and_searching_never_import_torch():

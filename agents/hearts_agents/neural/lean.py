@@ -1,4 +1,7 @@
-"""The built-in networks' forward pass without torch, on the same weights. architectures.py is what they compute."""
+"""The built-in networks' forward pass without torch, on the same weights. architectures.py is what they compute.
+
+A sum whose order follows the width of the processor's vectors is in float64. Rounded to float32, it is the same on all.
+"""
 
 from collections.abc import Mapping
 
@@ -30,7 +33,7 @@ from hearts_env.view_batch import Integers
 PRECISIONS = ("float32", "int8", "auto")
 Weights = Mapping[str, Floats]  # by their names in torch
 _ZERO = np.float32(0)
-_LAYER_NORM_EPSILON = np.float32(1e-5)  # torch's
+_LAYER_NORM_EPSILON = 1e-5  # torch's
 _MOST_LEGAL = CARDS // 3  # a whole hand of three players
 _NOTHING = np.empty((0, 0), np.float32)
 
@@ -77,6 +80,7 @@ class LeanNetwork:
     def __init__(self, spec: NetworkSpec, writer: FeatureWriter, weights: Weights, int8: bool = False) -> None:
         self.spec, self.writer, self.int8, self._is_mlp = spec, writer, int8, spec.name == "mlp"
         self.weights = weights = {name: array.copy() for name, array in weights.items()}
+        self._heads: dict[str, Layers] = {}
         self._trunk = LeanTrunk(weights, "network.trunk", spec.name == "gated", int8)
         if self._is_mlp:
             self._logits = layer_of(weights, "network.logits")
@@ -107,8 +111,9 @@ class LeanNetwork:
         return logits, hidden[:, :width]
 
     def head(self, name: str, summaries: Floats) -> Floats:
-        weight, bias = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
-        return np.einsum("nw,ow->no", summaries, weight) + bias  # no BLAS, whose threads would spin
+        if name not in self._heads:
+            self._heads[name] = layer_of(self.weights, name)
+        return dense(self._heads[name], np.ascontiguousarray(summaries))[:, : len(self.weights[f"{name}.bias"])]
 
 
 @kernel
@@ -168,13 +173,12 @@ def _activate(added: Floats, width: int, hidden: Floats) -> None:
 @vectorised
 def _layer_norm(hidden: Floats, width: int, out: Floats) -> None:
     for row in range(len(hidden)):
-        total = squares = _ZERO
+        total = squares = 0.0
         for column in range(width):
-            total += hidden[row, column]
-        mean = total / np.float32(width)
-        for column in range(width):
-            squares += (hidden[row, column] - mean) * (hidden[row, column] - mean)
-        factor = np.float32(1) / np.sqrt(squares / np.float32(width) + _LAYER_NORM_EPSILON)
+            value = np.float64(hidden[row, column])
+            total, squares = total + value, squares + value * value
+        variance = max(0.0, squares / width - (total / width) ** 2)
+        mean, factor = np.float32(total / width), np.float32(1 / np.sqrt(variance + _LAYER_NORM_EPSILON))
         for column in range(width):
             out[row, column] = (hidden[row, column] - mean) * factor
 
@@ -212,9 +216,9 @@ def _score_cards(mixed: Floats, weights: Floats, legal: Integers, logits: Floats
     for row in range(len(legal)):
         left, logits[row] = legal[row], ILLEGAL_LOGIT
         while left:
-            total, own = _ZERO, mixed[listed]
+            total, own = 0.0, mixed[listed]
             for column in range(len(weights)):
-                total += max(own[column], _ZERO) * weights[column]
+                total += np.float64(max(own[column], _ZERO) * weights[column])
             logits[row, lowest(left)] = total
             left, listed = left & left - 1, listed + 1
 
