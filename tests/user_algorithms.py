@@ -66,7 +66,7 @@ class Hoarder(hearts_train.Algorithm):
         self.generators = np.random.default_rng(1), random.Random(2), torch.Generator().manual_seed(3)
         self.register_buffer("running", torch.zeros(()), persistent=False)
         self.opponent, self.late = load("random", 4), None
-        ticks = 0
+        self.lazy, ticks = nn.LazyLinear(1), 0
 
         def tick():
             nonlocal ticks
@@ -102,8 +102,10 @@ class Hoarder(hearts_train.Algorithm):
             "kept": len(self.seen) + self.counts[0] + self.moments.mean + sum(s.returns[0] for s in self.history),
             "drawn": numpys.random() + pythons.random() + torch.rand((), generator=torchs) + self.late_rng.random(),
             "drawn globally": np.random.rand() + random.random() + torch.rand(()),  # noqa: NPY002
-            "fitted": fitted.item() + self.running,
-            "networks": sum(each.logits(old.views)[old.views.legal].sum() for each in (self.population[0], self.average.module)),
+            "fitted": fitted.item() + self.running + self.lazy(hands).sum(),
+            "networks": sum(
+                each.logits(old.views)[old.views.legal].sum() for each in (self.population[0], self.average.module)
+            ),
             "opponent": self.opponent.act_batch(old.views).sum(),
         }
         self.step(reinforce_loss(self, old) * (1 + sum(float(torch.as_tensor(v).detach()) for v in held.values()) % 1))

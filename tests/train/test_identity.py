@@ -131,3 +131,20 @@ def test_the_latest_run_is_the_one_last_trained(quick, tmp_path):
 def test_planning_a_sweep_compares_no_run_with_every_other(tiny_config, tmp_path, monkeypatch):
     monkeypatch.setattr(Config, "__eq__", lambda *_: pytest.fail("compared two configs"))
     assert len(planned_runs(tiny_config, {"ent_coef": [n / 100 for n in range(100)]}, 2, tmp_path)) == 200
+
+
+def test_a_stored_run_starts_no_program_unless_the_user_names_it(quick, tmp_path):
+    train(quick, tmp_path, on_update=lambda *_: True)
+    saved = tmp_path / "config.toml"
+    saved.write_text(saved.read_text().replace("eval_opponents = []", 'eval_opponents = ["program:command=none"]'))
+    assert "would start a program" in hearts("train", "--resume", "--out", tmp_path).stderr
+    assert hearts("train", "--resume", "--out", tmp_path, "--set", "eval_opponents=duck", "--deals", 0).exit_code == 0
+
+
+def test_a_sweep_does_not_import_the_network_of_an_untrusted_init(quick, tmp_path, monkeypatch):
+    train(quick.updated({"network": "user_network:Linear", "network_options": {}}), tmp_path / "theirs")
+    monkeypatch.delitem(sys.modules, "user_network")
+    (config,) = planned_runs(Config(init=tmp_path / "theirs"), {}, 1, tmp_path / "sweep").values()
+    with pytest.raises(HeartsError, match="trust=true"):
+        train(config, tmp_path / "mine")
+    assert "user_network" not in sys.modules

@@ -106,7 +106,8 @@ def test_in_a_sweep_or_a_recipe_one_run_that_uses_it_is_enough(tiny_config, tmp_
     vary = {"league_share": [0, 0.2], "league_agents": [["duck"], ["random"]]}
     runs = planned_runs(tiny_config, vary, 1, tmp_path)
     assert [config.to_dict().get("league_agents") for config in runs.values()] == [None, ["duck"], ["random"]]
-    assert train(next(iter(runs.values())), tmp_path / "control").finished
+    train(control := next(iter(runs.values())), tmp_path / "control", on_update=lambda *_: True)
+    assert train(control, tmp_path / "control", resume=True).finished
     with pytest.raises(HeartsError, match="league_agents has no effect"):
         planned_runs(tiny_config, vary | {"league_share": [0]}, 1, tmp_path)
     common = tiny_config.given | {"league_agents": ["duck"]}

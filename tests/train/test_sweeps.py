@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from hearts_agents import evaluate
 from hearts_agents.arena.evaluation import deal_margins
 from hearts_agents.neural.checkpoint import open_checkpoint, run_checkpoints
 from hearts_env import HeartsError
-from hearts_train import compare, train
+from hearts_train import compare, read_metrics, sweep, train
 from hearts_train.experiments.significance import difference_interval, margin_interval
 from hearts_train.experiments.sweeps import planned_runs
 from hearts_train.runs.folder import saved_config
@@ -126,10 +127,10 @@ def test_a_killed_sweep_stops_its_runs_and_goes_on_where_it_stopped(tiny_config,
         "1",
     ]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    with subprocess.Popen([sys.executable, "-m", "hearts_train", *arguments], env=environment) as sweep:
+    with subprocess.Popen([sys.executable, "-m", "hearts_train", *arguments], env=environment) as parent:
         wait_until(lambda: len(list(out.glob("*/checkpoints"))) == 2)
-        (child,) = psutil.Process(sweep.pid).children()
-        sweep.send_signal(signal.SIGKILL)
+        (child,) = psutil.Process(parent.pid).children()
+        parent.send_signal(signal.SIGKILL)
     wait_until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
     first, second = sorted(out.iterdir(), key=lambda run: "queen" in run.name)
     assert open_checkpoint(second).training["progress"]["hands"] < 1600
@@ -141,3 +142,18 @@ def test_a_killed_sweep_stops_its_runs_and_goes_on_where_it_stopped(tiny_config,
     assert "another hands" in hearts(*arguments, "--hands", 32).stderr
     failed = hearts("sweep", tmp_path / "c.toml", "--vary", "algorithm=user_plugins:Typo", "--seeds", 1, "--out", out)
     assert (failed.exit_code, "reutrns" in failed.stderr) == (1, True)
+
+
+@pytest.mark.slow
+def test_a_stopped_sweep_saves_every_update_without_signalling_its_runs(tiny_config, tmp_path, monkeypatch):
+    """On Windows, a signal would kill them."""
+    monkeypatch.setattr(subprocess.Popen, "send_signal", lambda *_: pytest.fail("it sent a signal"))
+
+    def interrupt():
+        wait_until(lambda: any(log.stat().st_size for log in tmp_path.glob("*/metrics.jsonl")))
+        signal.raise_signal(signal.SIGINT)
+
+    threading.Thread(target=interrupt).start()
+    first, second = sweep(tiny_config.updated({"hands": 10**9}), {}, 2, tmp_path, workers=1).unfinished
+    assert open_checkpoint(first).training["progress"]["hands"] == read_metrics(first)[-1]["hands"]
+    assert not second.exists()

@@ -90,7 +90,7 @@ class Algorithm(nn.Module):
             optimiser.rule.zero_grad()  # or a checkpoint would hold them
         # Unlike CPUs round differently.
         ranks.copy_from_first(tensor for tensor in weights_of(self).values() if tensor.is_floating_point())
-        if not nn.utils.get_total_norm(self.parameters(), foreach=True).isfinite():
+        if not nn.utils.get_total_norm(self.parameters()).isfinite():
             raise DivergedError("Training stopped: the loss or its gradient is not finite, or a weight is NaN.")
         with blaming("algorithm", config.algorithm):
             return ({"learning_rate": rate} if self._run_optimisers[""].rule.state else {}) | _as_metrics(returned)
@@ -116,8 +116,10 @@ class Algorithm(nn.Module):
         return tensors
 
     def load_saved_state(self, tensors: Mapping[str, Tensor]) -> None:
+        weights = under(WEIGHTS, tensors)
+        load_weights(self, weights)  # which gives lazy layers their shapes
         self._held.apply(under(f"held.{ranks.rank()}.", tensors) or under("held.0.", tensors))
-        load_weights(self, {name: tensors[WEIGHTS + name] for name in weights_of(self)})
+        load_weights(self, {name: weights[name] for name in weights_of(self)})  # with those of modules made since
         for optimiser in self._run_optimisers.values():
             load_by_name(optimiser.rule, self, under("optimiser.", tensors))
         for name, value in vars(self).items():  # where a run of version 1 has a plug-in's optimisers

@@ -66,7 +66,7 @@ class Config(_Checked):
 
     given: dict[str, Any]
     unused: dict[str, str]  # the settings that have no effect, each with the reason
-    excused: set[str]  # those that may be given all the same
+    excused: set[str]  # the given ones that are not refused for that: the user gave them for another run
 
     def __init__(self, **given: Any) -> None:
         checked = _Checked(**given)
@@ -107,12 +107,14 @@ class Config(_Checked):
 
     def updated(self, changes: Mapping[str, Any]) -> "Config":
         """A copy that is also given `changes`. A key such as "network_options.width" changes one entry of a section."""
-        unchanged = self.excused - {key.partition(".")[0] for key in changes}
-        return Config(**merged(self.given, changes)).excusing(unchanged)
+        config = Config(**merged(self.given, changes))
+        config.excused.update(self.excused - {key.partition(".")[0] for key in changes})
+        return config
 
     def excusing(self, keys: Collection[str]) -> "Config":
+        """A copy that may be given those of `keys` that have no effect in it."""
         config = copy.copy(self)
-        vars(config)["excused"] = self.excused | set(keys)
+        vars(config)["excused"] = self.excused | {*self.unused, *OPTIMISER_KEYS}.intersection(keys)
         return config
 
     def refuse_unused(self, reasons: Mapping[str, str] | None = None) -> None:

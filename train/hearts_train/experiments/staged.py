@@ -12,7 +12,7 @@ from hearts_train.config.files import as_toml, naming, plain_settings, read_sett
 from hearts_train.config.settings import LEARNING_KEYS, Config
 from hearts_train.experiments.recipe import BUILT_IN, Recipe, Stage
 from hearts_train.parallel import ranks
-from hearts_train.runs.checkpoints import Progress, newest, publish
+from hearts_train.runs.checkpoints import newest, publish
 from hearts_train.runs.folder import CONFIG, RECIPE, check_unused, is_finished, lock, saved_config
 from hearts_train.runs.identity import NAMING_KEYS, names_in, resumed
 from hearts_train.runs.run import Outcome
@@ -100,24 +100,17 @@ def _shares(recipe: Recipe, out: Path, saved: Recipe | None) -> list[float]:
     spent = sum(each.share_of(whole) for each in progress.values())
     if saved and _budget(whole, 1) != _budget(saved.whole, 1) and spent >= 1:
         raise HeartsError(f"Cannot resume {out} with this budget: it has already spent {spent:.0%} of it.")
+    finished = [stage for stage in recipe.stages if is_finished(out / stage.name)]
     left = open_share = 1.0
-    for stage in recipe.stages:
-        if not stage.plays and is_finished(out / stage.name):
-            had, due = saved_config(out / stage.name), _budget(whole, stage.share)
-            if (had.minutes, had.hands) != (due.minutes, due.hands):
-                planned = Progress(
-                    hands=had.hands or progress[stage.name].hands,
-                    seconds=60 * (had.minutes or 0) or progress[stage.name].seconds,
-                )
-                left, open_share = left - planned.share_of(whole), open_share - stage.share
-    shares = {stage.name: stage.share * (left / open_share) for stage in recipe.stages}
-    return [
-        0.0
-        if is_finished(out / stage.name)
-        and (not stage.plays or progress[stage.name].share_of(_budget(whole, shares[stage.name])) >= 1)
-        else shares[stage.name]
-        for stage in recipe.stages
-    ]
+    for stage in finished:
+        had, due = saved_config(out / stage.name), _budget(whole, stage.share)
+        if not stage.plays and (had.minutes, had.hands) != (due.minutes, due.hands):
+            left, open_share = left - progress[stage.name].share_of(whole), open_share - stage.share
+    shares = {stage.name: stage.share * left / open_share for stage in recipe.stages}
+    for stage in finished:
+        if not stage.plays or progress[stage.name].share_of(_budget(whole, shares[stage.name])) >= 1:
+            shares[stage.name] = 0.0
+    return list(shares.values())
 
 
 def _budget(whole: Config, share: float) -> Config:

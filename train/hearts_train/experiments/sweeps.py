@@ -119,7 +119,7 @@ def _grid(base: Config, vary: Mapping[str, Sequence[Any]], out: Path) -> list[tu
             raise HeartsError(f"The settings {brief(changes)} come up twice in this sweep.")
         seen.add(listed)
         (config := config.excusing(used)).refuse_unused()
-        for plugin in config.plugins:
+        for plugin in (name for name in config.plugins if name in config.given.values()):  # not those of `init`
             if plugin.startswith("__main__:"):
                 raise HeartsError(f"A sweep's runs are processes of their own, so {plugin} must move to a module.")
             import_named(plugin)

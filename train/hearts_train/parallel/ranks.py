@@ -89,8 +89,10 @@ def on_first(work: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     @functools.wraps(work)
     def shared(*arguments: Arguments.args, **named: Arguments.kwargs) -> Value:
         is_first = rank() == 0
-        result: Any = alone(lambda: work(*arguments, **named) if is_first else None)
-        return gather(result)[0]
+        result: list[Any] = [alone(lambda: work(*arguments, **named) if is_first else None)]
+        if size() > 1:
+            dist.broadcast_object_list(result, device=torch.device("cpu"))
+        return result[0]
 
     return shared
 

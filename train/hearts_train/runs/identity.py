@@ -57,6 +57,8 @@ def _agent_contents(name: str, run: Path) -> str:
     if (run.parent / RECIPE).is_file() and sibling.is_dir() and (folder is None or folder.samefile(sibling)):
         return f"stage {sibling.name}{how}"
     with contextlib.suppress(HeartsError):
+        if folder is not None and folder.suffix == ".onnx":
+            return hashlib.sha256(folder.read_bytes()).hexdigest()[:12] + how
         if folder is not None:
             digests = [each.digests.get(POLICY, "") for each in set_members(folder) or [open_checkpoint(folder)]]
             return hashlib.sha256("".join(digests).encode()).hexdigest()[:12] + how
@@ -100,7 +102,7 @@ def identity(config: Config, contents: Contents) -> dict[str, str]:
 def resumed(run: Path, wanted: Config, ranks: int = 1) -> tuple[Config, Contents]:
     """The run's own settings and contents, with what `wanted` may change in them."""
     saved, before, (checkpoint, progress, _) = saved_config(run), saved_contents(run), newest(run)
-    changes = dict(wanted.given)
+    changes = {key: value for key, value in wanted.given.items() if key not in wanted.excused & wanted.unused.keys()}
     if saved.init and "network_options" in changes:
         changes["network_options"] = saved.network_options | changes["network_options"]
     asked = saved.updated(changes)
