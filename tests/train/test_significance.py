@@ -1,6 +1,6 @@
 """The intervals of `compare`, in simulated experiments whose truth is known."""
 
-import itertools
+import math
 
 import numpy as np
 import pytest
@@ -25,9 +25,12 @@ def covered(seeds, spread, count):
 
 def false_alarms(spreads, seeds, of_deals, count):
     def alarms(trial):
-        pairs = itertools.combinations(trial, 2)
-        return any(np.prod(difference_interval(*pair, len(spreads))) > 0 for pair in pairs)
+        means, variances = trial.mean((1, 2)), trial.mean(2).var(1, ddof=1) / seeds
+        could_alarm = np.triu(np.abs(means[:, None] - means) > least * np.sqrt(variances[:, None] + variances))
+        return any(np.prod(difference_interval(*trial[pair], len(spreads))) > 0 for pair in np.argwhere(could_alarm))
 
+    # This saves time. An interval is never narrower than with the most degrees of freedom that Welch's can have.
+    least = stats.t.ppf((1 + 0.95 ** (1 / math.comb(len(spreads), 2))) / 2, 2 * seeds + DEALS)
     return np.mean(list(map(alarms, experiments(count, spreads, seeds, of_deals))))
 
 
@@ -45,10 +48,12 @@ def test_a_margin_is_covered_in_93_to_97_trials_of_100(seeds):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("groups", "seeds", "count"), [(2, 2, 4000), (2, 10, 4000), (9, 3, 600), (16, 3, 200)])
-def test_false_alarms_with_unequal_spreads(groups, seeds, count):
-    for spreads in (np.ones(groups), np.geomspace(1, 10, groups)):
-        assert false_alarms(spreads, seeds, 0.1, count) <= 0.065
+@pytest.mark.parametrize("groups", [2, 4, 9, 16, 32])
+@pytest.mark.parametrize("seeds", [2, 3, 5, 10])
+def test_false_alarms_with_equal_and_unequal_spreads(groups, seeds):
+    shares = [false_alarms(spreads, seeds, 0.1, 1500) for spreads in (np.ones(groups), np.geomspace(1, 10, groups))]
+    print(shares)
+    assert max(shares) <= 0.065
 
 
 def test_without_luck_in_the_deals_they_are_students_and_welchs():
