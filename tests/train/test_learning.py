@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+import user_agents
 from hearts_agents import evaluate, load
 from hearts_agents.neural.features import FeatureWriter, belief_slots
 from hearts_agents.neural.inputs import arrays_of, inputs_from, on_device
@@ -106,6 +107,22 @@ def test_the_penalty_moves_the_policy_to_the_lowest_of_equivalent_cards(tiny_con
 def test_a_pupil_of_another_kind_learns_its_teachers_cards(tiny_config, teacher):
     _, metrics = trained(tiny_config.updated({"teacher": teacher, "network": "gated", "minibatches": 4}), 30)
     assert metrics[-1]["teacher_kl"] < 0.7 * metrics[0]["teacher_kl"]
+
+
+def test_a_teacher_of_your_own_gets_no_two_views_of_a_deal_in_one_call(tiny_config):
+    run, calls = InMemory(tiny_config, teacher="user_agents:Lowest", num_envs=8), []
+    rollout = run.collected()
+    game_of = {repr(view): game for view, game in zip(rollout.views, rollout.game, strict=True)}
+
+    class Spy(user_agents.Lowest):
+        def act_batch(self, views):
+            calls.append([game_of[repr(view)] for view in views])
+            return views.legal.argmax(1)
+
+    run.algorithm.teacher = load(Spy())
+    run.algorithm.update(rollout, 0.0, np.random.default_rng(0))
+    assert max(map(len, calls)) > 1
+    assert all(len(set(games)) == len(games) for games in calls)
 
 
 def test_the_league_favours_opponents_that_beat_the_learner(tiny_config):

@@ -15,6 +15,9 @@ from torch.nn.functional import cross_entropy
 from hearts_agents.agent import LoadedAgent
 from hearts_agents.neural.inputs import arrays_of, on_device, with_few_shapes
 from hearts_agents.neural.network import Policy
+from hearts_agents.turns import apart_by_deal
+from hearts_env.cards import CARDS
+from hearts_env.rows import Rows
 from hearts_train.algorithms.algorithm import Algorithm
 from hearts_train.algorithms.ppo import losses
 from hearts_train.algorithms.ppo.advantages import NOT_PASSING, advantages_of, lambda_returns
@@ -121,7 +124,7 @@ class PPO(Algorithm, PPOSettings):
         if self.equivalent_card_penalty:
             batch["higher_equivalents"] = (views := rollout.views[rows]).legal & ~views.distinct()
         if self.teacher is not None:
-            batch["teacher"] = self.teacher.probabilities_batch(rollout.views[rows]).astype(np.float32)
+            batch["teacher"] = _taught(self.teacher, rollout, rows)
         if duels is not None:
             like_a_decision = self.minibatches / (targets.spread * len(rollout))
             batch |= {"duel_cards": duels.cards, "duel_margins": duels.margins * np.float32(like_a_decision)}
@@ -171,3 +174,11 @@ class PPO(Algorithm, PPOSettings):
     def _precision(self) -> contextlib.AbstractContextManager[object]:
         reduced = self._run_config.bfloat16
         return torch.autocast(self.policy.device.type, torch.bfloat16) if reduced else contextlib.nullcontext()
+
+
+def _taught(teacher: LoadedAgent, rollout: Rollout, rows: Rows) -> Floats:
+    """[rows, 52]: its probabilities. Views of one deal show each other's cards, so a user's agent gets them apart."""
+    probabilities = np.empty((len(rows), CARDS), np.float32)
+    for part in [np.arange(len(rows))] if teacher.rowwise else apart_by_deal(rollout.finished, rollout.game[rows]):
+        probabilities[part] = teacher.probabilities_batch(rollout.views[rows[part]])
+    return probabilities
