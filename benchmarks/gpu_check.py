@@ -1,6 +1,13 @@
-"""Check in a few minutes that a GPU agrees with the CPU, trains and resumes, and say how fast it is."""
+"""Check in a few minutes that a GPU agrees with the CPU, trains and resumes, and say how fast it is.
+
+It checks torch, and then JAX. Each needs its own build for the GPU.
+"""
 
 import copy
+import os
+import re
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -13,7 +20,8 @@ from hearts_agents.neural.agent import NetworkAgent
 from hearts_env import GameBatch
 from hearts_train import Config, read_metrics, train
 
-CONFIG = Path(__file__).parents[1] / "train" / "configs" / "gpu.toml"
+ROOT = Path(__file__).parents[1]
+CONFIG = ROOT / "train" / "configs" / "gpu.toml"
 
 
 def check(passed: bool, finding: str) -> None:
@@ -55,19 +63,42 @@ def check_training(config: Config, folder: Path) -> None:
     click.echo(f"{last['decisions'] / last['seconds']:,.0f} decisions/s")
 
 
+def check_jax(device: str, minutes: float, folder: Path) -> None:
+    """In processes of their own, since JAX takes most of a GPU's memory as it starts."""
+
+    def run(*arguments: object) -> subprocess.CompletedProcess[str]:
+        env = os.environ | {"JAX_PLATFORMS": device.partition(":")[0], "PYTHONUTF8": "1"}
+        return subprocess.run([sys.executable, *map(str, arguments)], env=env, capture_output=True, encoding="utf-8")
+
+    def script(path: str, *arguments: object) -> str:
+        done = run(ROOT / path, *arguments)
+        check(done.returncode == 0, f"{path}:\n{done.stderr if done.returncode else done.stdout}".rstrip())
+        return done.stdout
+
+    if run("-c", "import hearts_env.jax, jax; jax.devices()").returncode:
+        click.echo(f"JAX is not installed for {device}, or finds no such device, so nothing was checked in JAX.")
+        return
+    script("tests/soak_jax.py", "--hands", 20_000)
+    script("benchmarks/jax_speed.py")
+    printed = script("train/integrations/jax_ppo.py", "--minutes", minutes, "--out", folder / "jax_ppo.safetensors")
+    margin, error = map(float, re.findall(r"against random: (\S+) ± (\S+)", printed)[0])
+    check(margin - error > 1, f"The margin of JAX's PPO against random is {margin:+.2f}.")
+
+
 @click.command(help=__doc__)
 @click.option("--device", default="cuda", show_default=True)
 @click.option("--config", default=CONFIG, type=click.Path(exists=True, path_type=Path))
-@click.option("--minutes", default=1.5, show_default=True, help="Of training.")
+@click.option("--minutes", default=1.5, show_default=True, help="Of each training.")
 def main(device: str, config: Path, minutes: float) -> None:
-    if device.startswith("cuda") and not torch.cuda.is_available():
-        click.echo("This build of torch finds no GPU on this machine, so nothing was checked.")
-        return
     changes = {"device": device, "minutes": minutes, "milestones": 1, "eval_opponents": []}
     with tempfile.TemporaryDirectory() as scratch:
-        check_logits(device)
-        check_update(device, Path(scratch))
-        check_training(Config.read(config).updated(changes), Path(scratch, "run"))
+        if device.startswith("cuda") and not torch.cuda.is_available():
+            click.echo("This build of torch finds no GPU on this machine, so nothing was checked in torch.")
+        else:
+            check_logits(device)
+            check_update(device, Path(scratch))
+            check_training(Config.read(config).updated(changes), Path(scratch, "run"))
+        check_jax(device, minutes, Path(scratch))
 
 
 if __name__ == "__main__":

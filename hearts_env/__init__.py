@@ -1,44 +1,29 @@
-"""The card game Hearts as a reinforcement-learning environment."""
+"""The card game Hearts as a reinforcement-learning environment.
 
+Names and modules load on first use, so that `hearts_env.jax` needs no Numba, and nothing else needs JAX.
+"""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import lazy_loader
 import pettingzoo
 
-from hearts_env.batching import batched
-from hearts_env.cards import card_name, parse_card
-from hearts_env.encoding import Encoding
-from hearts_env.envs.aec import HeartsEnv as raw_env
-from hearts_env.envs.aec import env
-from hearts_env.envs.batch import BatchEnv, BatchStep
-from hearts_env.envs.parallel import ParallelHeartsEnv as parallel_env
-from hearts_env.errors import HeartsError, IllegalMoveError
-from hearts_env.game import Game
-from hearts_env.game_batch import GameBatch, sample_games
-from hearts_env.positions import position
-from hearts_env.rules import Rules
-from hearts_env.trajectories import SeatTrajectories
-from hearts_env.view import SeatView
-from hearts_env.view_batch import ViewBatch
+_ALIASES = {"raw_env": "HeartsEnv", "parallel_env": "ParallelHeartsEnv"}
+_MODULES = {module.name for module in pkgutil.iter_modules(__path__)}
+_load, _, _names = lazy_loader.attach_stub(__name__, __file__)
+__all__ = sorted({*_names, *_ALIASES} - {*_MODULES, *_ALIASES.values()})
 
-__all__ = [
-    "BatchEnv",
-    "BatchStep",
-    "Encoding",
-    "Game",
-    "GameBatch",
-    "HeartsError",
-    "IllegalMoveError",
-    "Rules",
-    "SeatTrajectories",
-    "SeatView",
-    "ViewBatch",
-    "batched",
-    "card_name",
-    "env",
-    "parallel_env",
-    "parse_card",
-    "position",
-    "raw_env",
-    "sample_games",
-]
+
+def __getattr__(name: str) -> Any:
+    found = importlib.import_module(f"{__name__}.{name}") if name in _MODULES else _load(_ALIASES.get(name, name))
+    return globals().setdefault(name, found)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
 
 if hasattr(pettingzoo, "register"):  # older releases have no registry
     pettingzoo.register("aec", "hearts_env/hearts-v0", entry_point="hearts_env:env")
