@@ -21,27 +21,32 @@ class Encoding:
     """`encoding(view)` encodes a SeatView, and `encoding(views)` a ViewBatch.
 
     `observation` is a built-in name, or an encoder: a function from a SeatView to a flat array of constant length, or
-    a `@batched` one from a ViewBatch to one such row each.
+    a `@batched` one from a ViewBatch to one such row each. "tokens" are int64 whatever `dtype` is, and `vocabulary`
+    names them.
     """
 
     takes_batches = True
+    vocabulary: tuple[str, ...] = ()
 
     def __init__(
         self, observation: str | Encoder = "compact", rules: RulesLike = "standard", dtype: DTypeLike = "float32"
     ) -> None:
         self.rules = as_rules(rules)
-        self.dtype = checked_dtype(dtype)
         self._custom = observation if callable(observation) else None
         if self._custom is None:
             self.name = one_of("observation", observation, ENCODINGS)
-            self.shapes = WRITERS[self.name].shapes(self.rules)
+            writer = WRITERS[self.name]
+            self.shapes, self.dtype, self.vocabulary = writer.shapes(self.rules), writer.dtype(dtype), writer.vocabulary
         else:
+            self.dtype = checked_dtype(dtype)
             self.name, first = "custom", GameBatch(1, self.rules, seed=0).views()
             self.shapes = {"custom": (np.size(self._custom(first if is_batched(self._custom) else first[0])),)}
         self.size = size_of(self.shapes)
         self.slices = slices_of(self.shapes)
 
     def space(self) -> spaces.Box:
+        if self.vocabulary:
+            return spaces.Box(0, len(self.vocabulary) - 1, (self.size,), np.int64)
         low, high = (0.0, 1.0) if self._custom is None else (-128, 127) if self.dtype == np.int8 else (-np.inf, np.inf)
         return spaces.Box(low, high, (self.size,), self.dtype.type)
 

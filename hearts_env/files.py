@@ -132,7 +132,7 @@ def _beside(path: Path) -> Iterator[Path]:
     partial = target.with_name(f".{target.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
         yield partial
-        for written in list(partial.iterdir()) if partial.is_dir() else [partial]:
+        for written in filter(Path.is_file, partial.rglob("*")) if partial.is_dir() else [partial]:
             with written.open("r+b") as file:
                 os.fsync(file.fileno())
         if target.is_file():

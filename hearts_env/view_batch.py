@@ -179,11 +179,11 @@ class ViewBatch:
         return self._around(self._rules, states, self._seats)
 
     def encode(self, observation: str | Encoder = "compact", dtype: DTypeLike = "float32") -> Out:
-        """[n, size], by a built-in encoding's name or by any encoder."""
+        """[n, size], by a built-in encoding's name or by any encoder. "tokens" are int64, whatever `dtype` is."""
         if callable(observation):
             return _encode_with(observation, self, checked_dtype(dtype))
         writer = WRITERS[one_of("observation", observation, WRITERS)]
-        out = np.empty((len(self), size_of(writer.shapes(self._rules))), checked_dtype(dtype))
+        out = np.empty((len(self), size_of(writer.shapes(self._rules))), writer.dtype(dtype))
         writer.many(self._states, self._seats, out, np.empty((len(self), CARDS), np.int8))
         return out
 

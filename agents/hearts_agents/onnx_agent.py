@@ -25,6 +25,13 @@ from hearts_env.view_batch import ViewBatch
 
 _ROWS_AT_ONCE = 256  # an exported network scores all 52 cards of a row, which takes memory
 _MAX_BYTES = 2**31  # of any protocol buffer
+HIDDEN_SCORES = "always 0"  # a model's note on `scores`, if its observation holds them and it has met no others
+
+
+def model_inputs(views: ViewBatch, encoding: Encoding, with_tokens: bool) -> dict[str, NDArray[Any]]:
+    """A network that reads the plays beside its observation finds them in the tokens."""
+    inputs = {"observation": encoding(views), "action_mask": views.legal.view(np.int8)}
+    return inputs | ({"tokens": views.encode("tokens")} if with_tokens else {})
 
 
 class OnnxAgent(BatchedAgent):
@@ -45,7 +52,10 @@ class OnnxAgent(BatchedAgent):
         self.temperature = real_number("temperature", temperature, 0, 100)
         self._model = _read(Path(path))
         self.checksum = hashlib.sha256(self._model).hexdigest()
-        self.rules, observation = _described(_session(self._model, self._file), self.name)
+        session = _session(self._model, self._file)
+        self.rules, observation = _described(session, self.name)
+        self._with_tokens = any(each.name == "tokens" for each in session.get_inputs())
+        self._hides_scores = session.get_modelmeta().custom_metadata_map.get("scores") == HIDDEN_SCORES
         if is_plugin(observation) and not switch("trust", trust):
             raise HeartsError(
                 f"{self.name} reads the observation {brief(observation)}, and playing it would run that code. "
@@ -74,11 +84,9 @@ class OnnxAgent(BatchedAgent):
         """[n, 52], and minus infinity for illegal cards."""
         self.check_rules(views.rules)
         logits, legal = np.empty((len(views), CARDS), np.float32), views.legal
+        seen = views.with_scores([0] * views.rules.players) if self._hides_scores else views
         for rows in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(views), _ROWS_AT_ONCE)):
-            inputs = {
-                "observation": self._encodings[views.rules](views[rows]),
-                "action_mask": legal[rows].view(np.int8),
-            }
+            inputs = model_inputs(seen[rows], self._encodings[views.rules], self._with_tokens)
             try:
                 logits[rows] = _session(self._model, self._file).run(["logits"], inputs)[0]
             except Exception as error:

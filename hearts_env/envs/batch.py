@@ -112,6 +112,7 @@ class BatchEnv:
         self.num_tables = whole_number("tables", tables, 1, MAX_GAMES)
         self.rules = as_rules(rules)
         self.encoding = Encoding(observation, self.rules, dtype)
+        self._state_dtype = np.int8 if np.dtype(dtype) == np.int8 else np.float32
         self._reward = Reward(self.rules, episode, reward)
         self._illegal_moves = IllegalMoves(on_illegal, self.num_tables)
         self._renderer = Renderer(render_mode)
@@ -192,7 +193,7 @@ class BatchEnv:
 
     def state(self) -> Out:
         """All hands of every table, for centralised critics."""
-        out = np.empty((self.num_tables, size_of(state_shapes(self.rules))), self.encoding.dtype)
+        out = np.empty((self.num_tables, size_of(state_shapes(self.rules))), self._state_dtype)
         _write_states(self._dealt()._states, out)
         return out
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hearts_env.engine.jit import inlined
 
 Shapes = dict[str, tuple[int, ...]]
-Out = NDArray[Any]  # int8 or float32; every feature is 0 or 1, so both hold the same values
+Out = NDArray[Any]  # int8 or float32, which hold the same features since each is 0 or 1; or int64 tokens
 
 
 def size_of(shapes: Mapping[str, tuple[int, ...]]) -> int:

@@ -15,6 +15,7 @@ from hearts_env.observations.clues import clues_shapes, write_clues
 from hearts_env.observations.features import cards_shapes, write_cards
 from hearts_env.observations.layout import Out, Shapes
 from hearts_env.observations.plain import compact_shapes, history_shapes, write_compact, write_history
+from hearts_env.observations.tokens import VOCABULARY, tokens_shapes, write_tokens
 from hearts_env.rules import Rules
 
 VERSION = 1  # of all built-in layouts; checkpoints record it
@@ -69,6 +70,13 @@ def _clues_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
 
 
 @kernel
+def _tokens_rows(states: States, seats: Seats, out: Out, masks: Masks) -> None:
+    for row in range(len(states)):
+        write_tokens(states[row], seats[row], out[row], 0)
+        _write_mask(states[row], seats[row], masks[row])
+
+
+@kernel
 def _fill_mask(state: State, seat: int, mask: Masks) -> None:
     _write_mask(state, seat, mask)
 
@@ -83,6 +91,12 @@ class Writer(NamedTuple):
     shapes: Callable[[Rules], Shapes]
     one: Callable[[State, int, Out, int], int]
     many: Callable[[States, Seats, Out, Masks], None]
+    vocabulary: tuple[str, ...] = ()  # the tokens' names, if it writes tokens and not features
+
+    def dtype(self, asked: Any) -> np.dtype[Any]:
+        """Tokens are int64 whichever is asked: they do not fit int8, and an embedding takes no floats."""
+        checked = np.dtype(np.int64) if self.vocabulary and asked in ("int64", np.int64) else checked_dtype(asked)
+        return np.dtype(np.int64) if self.vocabulary else checked
 
 
 WRITERS = {
@@ -90,6 +104,7 @@ WRITERS = {
     "history": Writer(history_shapes, write_history, _history_rows),
     "cards": Writer(lambda rules: cards_shapes(rules.players), write_cards, _cards_rows),
     "clues": Writer(lambda rules: clues_shapes(rules.players), write_clues, _clues_rows),
+    "tokens": Writer(tokens_shapes, write_tokens, _tokens_rows, VOCABULARY),
 }
 ENCODINGS = tuple(WRITERS)
 

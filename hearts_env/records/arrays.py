@@ -7,7 +7,7 @@ import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -18,7 +18,7 @@ from hearts_env.errors import HeartsError
 from hearts_env.files import atomically
 from hearts_env.game_batch import GameBatch
 from hearts_env.records.record import Record
-from hearts_env.view_batch import Encoder
+from hearts_env.view_batch import Encoder, Integers
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -44,7 +44,7 @@ def to_arrays(
 def save_arrays(
     path: Path, records: Iterable[Record], observation: str = "compact", reward: str | None = None, hidden: bool = False
 ) -> None:
-    """`to_arrays` in int8 as a compressed .npz, with only one record in memory at a time."""
+    """`to_arrays` as a compressed .npz with int8 features, with only one record in memory at a time."""
     with atomically(path) as partial, contextlib.ExitStack() as stack:
         # An .npy begins with its length, so each array's pieces wait in a temporary file of their own.
         spools: dict[str, Any] = {}
@@ -90,20 +90,37 @@ def _by_record(
         raise HeartsError("There are no moves in these records.")
 
 
+class Replay(NamedTuple):
+    """The position before each move of a record, and then the one where it stops."""
+
+    positions: GameBatch
+    cards: Integers  # one fewer
+    paid: NDArray[np.float64]  # [positions, seats]: each seat's rewards so far
+    finished: bool
+
+    @classmethod
+    def of(cls, record: Record, reward: Reward) -> "Replay":
+        copies, cards = zip(*((game.clone(), card) for game, card in record.steps()), strict=True)
+        steps = GameBatch.of(copies)
+        ended = steps.hand_over
+        of_hands = np.zeros((len(steps), record.rules.players))
+        of_hands[ended] = reward.of_hands(steps[ended])
+        paid = of_hands.cumsum(0) + reward.so_far(steps) * ~ended[:, None]
+        moves = [row for row, card in enumerate(cards) if card is not None]
+        kept, finished = np.array([*moves, len(steps) - 1]), steps.over if reward.whole_games else ended
+        return cls(steps[kept], np.array([cards[row] for row in moves], np.int64), paid[kept], bool(finished[-1]))
+
+
 def _arrays_of(record: Record, index: int, encoding: Encoding, reward: Reward, hidden: bool) -> Arrays:
-    copies, cards = zip(*((game.clone(), card) for game, card in record.steps()), strict=True)
-    steps, is_move = GameBatch.of(copies), np.array([card is not None for card in cards])
-    games, ends = steps[is_move], steps[~is_move]
+    positions, cards, paid, finished = Replay.of(record, reward)
+    games = positions[:-1]
     seats, rows = games.turn, np.arange(len(games))
-    returns = np.full(len(games), np.nan)
-    if ends.hand_over.all() and (record.episode == "hand" or ends.over[-1]):
-        from_hand_on = reward.of_hands(ends)[::-1].cumsum(0)[::-1]
-        returns = (from_hand_on[games.hand_number] - reward.so_far(games))[rows, seats]
+    returns = (paid[-1] - paid)[rows, seats] if finished else np.full(len(games), np.nan)
     observations, masks = encoding.observe(games, seats)
     arrays = {
         "observation": observations,
         "action_mask": masks,
-        "action": np.array([card for card in cards if card is not None]),
+        "action": cards,
         "seat": seats,
         "record": np.full(len(games), index),
         "return": returns.astype(np.float32),

@@ -81,7 +81,8 @@ def test_views_encode_as_the_env_does(observation):
     for _ in range(70):
         np.testing.assert_equal(batch.views().encode(observation), step.observation)
         step = batch.step(batch.sample_actions())
-    np.testing.assert_equal(batch.views().encode(Encoding(observation, batch.rules), "int8"), step.observation)
+    dtype = "float32" if observation == "tokens" else "int8"
+    np.testing.assert_equal(batch.views().encode(Encoding(observation, batch.rules), dtype), step.observation)
 
 
 def test_copies_and_arrays_are_independent():

@@ -120,6 +120,8 @@ def truth(monkeypatch):
 def test_the_learner_is_given_the_true_returns_and_makes_no_illegal_move(library, truth, monkeypatch):
     monkeypatch.syspath_prepend(SCRIPTS)
     script = importlib.import_module(library)
+    if library == "sb3_selfplay":  # the referee is slow
+        monkeypatch.setattr(script, "NUM_ENVS", 192)
     calls, (legal, true_returns) = SPIES[library](monkeypatch), truth
     script.train(
         minutes=0, seed=0, gae_lambda=1.0
@@ -173,23 +175,39 @@ def test_sb3_vec_env_reports_episode_ends_and_swaps_opponents():
     assert ends >= 8
 
 
-def test_sb3_selfplay_meets_only_frozen_snapshots_of_itself(monkeypatch):
+def test_sb3_selfplay_meets_only_its_own_policy_and_learns(monkeypatch):
+    from hearts_agents import evaluate
+
     monkeypatch.syspath_prepend(SCRIPTS)
-    script, pools, set_opponents = importlib.import_module("sb3_selfplay"), [], SingleSeatGames.set_opponents
-    monkeypatch.setattr(
-        SingleSeatGames, "set_opponents", lambda env, pool: (pools.append(pool), set_opponents(env, pool))
-    )
-    monkeypatch.setattr(script, "SNAPSHOT_EVERY", 1)
-    monkeypatch.setattr(script, "updates", lambda minutes: range(4))
-    snapshots, as_agent = [], script.as_agent
-    monkeypatch.setattr(
-        script,
-        "as_agent",
-        lambda policy, *rest, **options: (snapshots.append(policy), as_agent(policy, *rest, **options))[1],
-    )
-    script.train(0, 0)
-    assert [[agent.name for agent in pool] for pool in pools[1:]] == [["snapshot"] * size for size in (1, 2, 3, 3)]
-    assert len({policy.action_net.weight.sum().item() for policy in snapshots}) == 5
+    script, policies, seated = importlib.import_module("sb3_selfplay"), [], set()
+    as_agent, step = script.as_agent, SingleSeatGames.step
+
+    def noting_the_players(env, cards):
+        seated.update(player.name for player in env._table.players)
+        return step(env, cards)
+
+    def noting_the_policy(policy, *arguments, **options):
+        policies.append(policy)
+        return as_agent(policy, *arguments, **options)
+
+    monkeypatch.setattr(SingleSeatGames, "step", noting_the_players)
+    monkeypatch.setattr(script, "as_agent", noting_the_policy)
+    monkeypatch.setattr(script, "updates", lambda minutes: np.arange(12) / 12)
+    agent = script.train(0, 0)
+    assert (seated, len(policies), len(set(policies))) == ({"itself"}, 2, 1)
+    assert evaluate(agent, "random", deals=200).results[0].margin_ci[0] > 4
+
+
+def test_sb3_vec_env_gives_tokens_as_integers():
+    from hearts_agents.sb3 import HeartsVecEnv
+
+    env = HeartsVecEnv(2, observation="tokens", flat=True)
+    observations, ends = [*env.reset()], 0
+    while not ends:
+        stepped, _, dones, infos = env.step(np.argmax(env.env_method("action_masks"), 1))
+        observations += [*stepped, *(infos[row]["terminal_observation"] for row in np.flatnonzero(dones))]
+        ends = dones.sum()
+    assert all(tokens.dtype == np.int64 and tokens in env.observation_space for tokens in observations)
 
 
 def test_sb3_vec_env_honours_indices_or_refuses_them():

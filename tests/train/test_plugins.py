@@ -40,8 +40,15 @@ def updated_once(config, **changes):
     return run, run.update()
 
 
-@pytest.mark.parametrize("network", ["cards", "gated", "mlp", "sequence", "user_network:Linear", "user_plugins:Flat"])
-@pytest.mark.parametrize("observation", [*ENCODINGS, "user_plugins:hand_and_trick"])
+PAIRS = [("tokens", "transformer")] + [
+    (observation, network)
+    for observation in [*ENCODINGS, "user_plugins:hand_and_trick"]
+    for network in ["cards", "gated", "mlp", "sequence", "user_network:Linear", "user_plugins:Flat"]
+    if observation != "tokens"
+]
+
+
+@pytest.mark.parametrize(("observation", "network"), PAIRS)
 @pytest.mark.slow
 def test_every_network_learns_from_every_observation(tiny_config, observation, network):
     options = {} if ":" in network else tiny_config.network_options

@@ -37,12 +37,12 @@ def greedy_agent(actor: nn.Module, name: str) -> Agent:
     return from_policy(choose, batched=True, name=name)
 
 
-def updates(minutes: float) -> Iterator[None]:
-    """Go round at least once, and then until the time is up."""
-    deadline = time.monotonic() + 60 * minutes
-    yield
-    while time.monotonic() < deadline:
-        yield
+def updates(minutes: float) -> Iterator[float]:
+    """Go round at least once, and then until the time is up. Yields the share of it that is spent."""
+    start = time.monotonic()
+    yield 0.0
+    while (spent := (time.monotonic() - start) / 60) < minutes:
+        yield spent / minutes
 
 
 def run(train: Callable[[float, int], Agent]) -> None:

@@ -18,10 +18,17 @@ from hearts_agents.sb3 import HeartsVecEnv
 NUM_ENVS, STEPS = 128, 32
 
 
-def new_model(env: HeartsVecEnv, seed: int, gae_lambda: float) -> Any:
-    return MaskablePPO(
+def as_agent(policy: Any, name: str, encoding: str = "compact", deterministic: bool = True) -> Agent:
+    def choose(observation: Any, mask: Any) -> Any:
+        return policy.predict(observation, action_masks=mask, deterministic=deterministic)[0]
+
+    return from_policy(choose, encoding, batched=True, name=name)
+
+
+def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
+    model = MaskablePPO(
         "MlpPolicy",
-        env,
+        HeartsVecEnv(NUM_ENVS, flat=True, **ENV_OPTIONS),
         n_steps=STEPS,
         batch_size=512,
         n_epochs=2,
@@ -32,17 +39,6 @@ def new_model(env: HeartsVecEnv, seed: int, gae_lambda: float) -> Any:
         policy_kwargs={"net_arch": [WIDTH, WIDTH], "activation_fn": nn.ReLU},
         seed=seed,
     )
-
-
-def as_agent(policy: Any, name: str, deterministic: bool = True) -> Agent:
-    def choose(observation: Any, mask: Any) -> Any:
-        return policy.predict(observation, action_masks=mask, deterministic=deterministic)[0]
-
-    return from_policy(choose, batched=True, name=name)
-
-
-def train(minutes: float, seed: int, gae_lambda: float = GAE_LAMBDA) -> Agent:
-    model = new_model(HeartsVecEnv(NUM_ENVS, flat=True, **ENV_OPTIONS), seed, gae_lambda)
     for _ in updates(minutes):
         model.learn(NUM_ENVS * STEPS, reset_num_timesteps=False)
     return as_agent(model.policy, "MaskablePPO")

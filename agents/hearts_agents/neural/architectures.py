@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hearts_agents.neural.inputs import Inputs
+from hearts_agents.neural.inputs import Inputs, may_trim
 from hearts_agents.neural.spec import GATED_SCALE
+from hearts_agents.neural.transformer import Transformer
 from hearts_env.cards import CARDS, RANKS
 
 
@@ -107,12 +108,18 @@ class SequenceNetwork(nn.Module):
         seat, card = plays.unbind(2)
         this_trick = (card >= 0).sum(1) // self.players
         tricks = CARDS // self.players
-        if plays.is_cpu:  # on a GPU, looking would cost more than the later tricks do
+        if may_trim(plays):
             tricks = min(tricks, int(this_trick.max()) + 1)
         tokens = torch.where(card >= 0, 1 + seat * CARDS + card, 0)[:, : tricks * self.players]
-        states, _ = self.tricks(self.play(tokens).view(len(plays), tricks, -1))
-        memory = states[torch.arange(len(plays), device=plays.device), this_trick.clamp(max=tricks - 1)]
+        states, _ = self.tricks(self.play(tokens).unflatten(1, (tricks, self.players)).flatten(2))
+        memory = states[torch.arange(plays.shape[0], device=plays.device), this_trick.clamp(max=tricks - 1)]
         return self.cards(inputs._replace(context=torch.cat([inputs.context, memory], 1)))
 
 
-NETWORKS = {"cards": CardNetwork, "gated": GatedNetwork, "mlp": Mlp, "sequence": SequenceNetwork}
+NETWORKS = {
+    "cards": CardNetwork,
+    "gated": GatedNetwork,
+    "mlp": Mlp,
+    "sequence": SequenceNetwork,
+    "transformer": Transformer,
+}

@@ -48,7 +48,7 @@ _GATHER_BITS = 0x0102040810204080  # a product with it has the lowest bits of al
 
 @dataclass(slots=True)
 class Features:
-    context: NDArray[Any]  # [n, words] of bits, with the scores last; or a user's encoding as [n, size] of float32
+    context: NDArray[Any]  # [n, words] of bits, with the scores last; or [n, size] of int16 tokens or a user's float32
     legal: Integers  # [n] sets
     first_card: Integers  # [n + 1]: where each decision's cards start in `cards`
     cards: Integers  # one word of features for each legal card, decision by decision
@@ -87,6 +87,8 @@ class FeatureWriter:
             encoder = import_named(spec.observation) if is_plugin(spec.observation) else spec.observation
             with blaming("observation", spec.observation):
                 self.encoding = Encoding(encoder, rules, "float32" if callable(encoder) else "int8")
+        # A network that was trained on single hands has never met a score other than 0.
+        self.hides_scores = self.encoding is not None and not spec.sees_scores
         # The numbers of context, score and card features.
         self.sizes = (self.encoding.size, 0, CARDS) if self.encoding else input_sizes(spec.players, spec.observation)
         self._words = words_for(sum(self.sizes[:2]))
@@ -106,14 +108,15 @@ class FeatureWriter:
         return Features(context, legal, first_card, cards, plays)
 
     def _encoded(self, views: ViewBatch, encoding: Encoding) -> NDArray[Any]:
-        # A network that was trained on single hands has never met a score other than 0.
-        seen = views if self.spec.sees_scores or not views.scores.any() else views.with_scores([0] * self.spec.players)
+        seen = views.with_scores([0] * self.spec.players) if self.hides_scores and views.scores.any() else views
         with blaming("observation", self.spec.observation):
             observations = encoding(seen)
             if is_plugin(self.spec.observation):
                 if not np.isfinite(observations).all():
                     raise HeartsError("It returned a NaN or an infinity.")
                 return observations
+        if encoding.vocabulary:
+            return observations.astype(np.int16)
         bits = np.zeros((len(views), 64 * self._words), np.int8)
         bits[:, : encoding.size] = observations
         return np.packbits(bits, 1, bitorder="little").view(np.int64)

@@ -18,11 +18,16 @@ _SHAPE_BITS = 5  # that a padded length keeps, so padding adds at most a sixteen
 class Inputs(NamedTuple):
     """A batch of decisions, and all their legal cards in one list."""
 
-    context: Tensor  # [decisions, context features]
+    context: Tensor  # [decisions, context features]; int64 if they are tokens
     scores: Tensor  # [decisions, score features]
     cards: Tensor  # [legal cards, card features]
     decision: Tensor  # [legal cards]: the decision that each belongs to
     card: Tensor  # [legal cards]: its number, 0..51
+
+
+def may_trim(padded: Tensor) -> bool:
+    """Whether to cut a batch to its longest row. A GPU would wait for that length, and an export cannot know it."""
+    return padded.is_cpu and not torch.compiler.is_compiling()
 
 
 def arrays_of(features: Features) -> dict[str, NDArray[Any]]:
@@ -43,9 +48,9 @@ def with_few_shapes(arrays: Arrays) -> dict[str, NDArray[Any]]:
 
 
 def inputs_from(tensors: Mapping[str, Tensor], sizes: tuple[int, int, int]) -> Inputs:
-    context = (
-        tensors["context"] if tensors["context"].is_floating_point() else unpacked(tensors["context"], sum(sizes[:2]))
-    )
+    context = tensors["context"]
+    if not context.is_floating_point():
+        context = context.long() if context.dtype == torch.int16 else unpacked(context, sum(sizes[:2]))
     context, scores = context.split([*sizes[:2]], 1)
     return Inputs(context, scores, unpacked(tensors["cards"], sizes[2]), tensors["decision"], tensors["card"])
 

@@ -103,7 +103,8 @@ class Policy(nn.Module):
             self.writer = FeatureWriter(spec, rules, reads_flat(spec.name, spec.observation), reads_plays)
         context, scores, cards = self.writer.sizes
         with blaming("network", spec.name):
-            options = copy.deepcopy(spec.options) | ({"players": spec.players} if reads_plays else {})
+            options = copy.deepcopy(spec.options)
+            options |= {"players": spec.players} if reads_plays or spec.name == "transformer" else {}
             self.network = build(context, scores if spec.sees_scores else 0, cards, **options)
             if not isinstance(self.network, nn.Module):
                 raise HeartsError(f"It must build a torch Module, not {brief(self.network)}.")
@@ -163,14 +164,12 @@ class Policy(nn.Module):
             card_logits, summary = self.network(inputs, *plays)
         if card_logits.ndim == 2:
             card_logits = card_logits[inputs.decision, inputs.card]
-        logits = inputs.context.new_full((inputs.context.shape[0] * CARDS,), ILLEGAL_LOGIT)
+        logits = inputs.cards.new_full((inputs.context.shape[0] * CARDS,), ILLEGAL_LOGIT)
         return logits.scatter(0, inputs.decision * CARDS + inputs.card, card_logits.float()).view(-1, CARDS), summary
 
     def _checked(self, returned: Any, inputs: Inputs) -> tuple[Tensor, Tensor]:
         rows = len(inputs.context)
-        logits, summary = (
-            returned if isinstance(returned, tuple | list) else (returned, inputs.context.new_ones(rows, 1))
-        )
+        logits, summary = returned if isinstance(returned, tuple | list) else (returned, inputs.cards.new_ones(rows, 1))
         shapes, summary_shape = (tuple(inputs.card.shape), (rows, CARDS)), (rows, self.own_points.in_features)
         if tuple(logits.shape) not in shapes:
             raise HeartsError(

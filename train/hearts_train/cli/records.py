@@ -77,16 +77,48 @@ def replay_command(file: Path, number: int | None, rules: str) -> None:
 
 @click.command()
 @click.argument("file", type=FILE)
-@click.argument("out", type=FILE)
-@click.option("--observation", default="compact", help="The encoding of a .npz: compact, history, cards or clues.")
-@click.option("--reward", help="Behind a .npz's returns.  [default: penalty for hands, win for games]")
+@click.argument("out")
+@click.option("--observation", default="compact", help="For .npz and Minari: compact, history, cards, clues or tokens.")
+@click.option("--reward", help="For .npz and Minari.  [default: penalty for hands, win for games]")
 @click.option("--hidden", is_flag=True, help="Add the hidden hands to a .npz, as targets.")
+@click.option("--minari", is_flag=True, help="OUT is the id of a new Minari dataset, such as hearts/expert-v0.")
+@click.option("--seat", "seats", multiple=True, type=int, help="For Minari: whose episodes; repeatable.  [default: 0]")
+@click.option("--player", help="For Minari: the episodes of the player with this name, in any seat.")
+@click.option("--flat", is_flag=True, help="For Minari: observations without the mask, which stays in the infos.")
 @_history_rules
 @force_option
 def convert_command(
+    file: Path,
+    out: str,
+    observation: str,
+    reward: str | None,
+    hidden: bool,
+    minari: bool,
+    seats: tuple[int, ...],
+    player: str | None,
+    flat: bool,
+    rules: str,
+    force: bool,
+) -> None:
+    """Convert FILE to records (.jsonl), OpenSpiel histories (.txt), arrays (.npz) or a Minari dataset."""
+    if not minari:
+        if seats or flat or player is not None:
+            raise click.UsageError("--seat, --player and --flat are for a Minari dataset: add --minari.")
+        _convert_to_file(file, Path(out), observation, reward, hidden, rules, force)
+        click.echo(f"Wrote {out}.")
+        return
+    from hearts_agents.gym.minari import save_minari
+
+    if hidden:
+        raise click.UsageError("--hidden is for a .npz. A Minari dataset holds only what the seat saw.")
+    dataset = save_minari(out, _read(file, rules), observation, reward, seats=seats or None, player=player, flat=flat)
+    click.echo(f"Wrote {dataset.total_episodes:,} episodes to {Path(dataset.spec.data_path).parent}.")
+    click.echo(f'Open them with minari.load_dataset("{out}").')
+
+
+def _convert_to_file(
     file: Path, out: Path, observation: str, reward: str | None, hidden: bool, rules: str, force: bool
 ) -> None:
-    """Convert FILE to records (.jsonl), OpenSpiel histories (.txt) or arrays for imitation learning (.npz)."""
     from hearts_env.errors import one_of
     from hearts_env.files import atomically
     from hearts_env.records.arrays import save_arrays
@@ -100,7 +132,6 @@ def convert_command(
         form = "jsonl" if suffix == ".jsonl" else "openspiel"
         with atomically(out) as partial, partial.open("w", encoding="utf-8", newline="\n") as text:
             text.writelines(record_lines(record, form) for record in _read(file, rules))
-    click.echo(f"Wrote {out}.")
 
 
 @click.command()

@@ -25,6 +25,8 @@ def export_command(agent: str, out: Path, rules: str | None, force: bool) -> Non
     difference = export_onnx(network, out)
     click.echo(f"Wrote {out}. In onnxruntime its logits are within {difference:.1e} of the network's.")
     click.echo(f'Feed it from an env with observation="{network.policy.spec.observation}".')
+    if network.policy.writer.reads_plays:
+        click.echo('It also takes the input tokens, which is the observation "tokens" of the same seat.')
 
 
 @click.command()
