@@ -53,7 +53,7 @@ _AS_TYPED[""] = "\ufe0e\ufe0f\u20e3\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 _PLAIN = {ord(sign): plain for plain, signs in _AS_TYPED.items() for sign in signs}
 
 
-def _plain(text: str) -> str:
+def plain_signs(text: str) -> str:
     return unicodedata.normalize("NFKC", text).translate(_PLAIN)
 
 
@@ -85,7 +85,7 @@ def parse_card(card: object) -> int:
     """A card from its number, or from its name as people type it: QS, qs, Q♠, SQ, 10H, TH."""
     if not isinstance(card, str):
         return card_number(card)
-    number = _SPELLINGS.get("".join(_plain(card).split()).upper())
+    number = _SPELLINGS.get("".join(plain_signs(card).split()).upper())
     if number is None:
         raise HeartsError(f"{brief(card)} is not a card: write a rank and a suit, such as QS, 10H or 2♣.")
     return number
@@ -94,7 +94,7 @@ def parse_card(card: object) -> int:
 def _words(text: str) -> list[str]:
     """One for each card, whether they are set apart by any sign, run together as in 2C9D, or spaced as in Q ♠."""
     words: list[str] = []
-    for word in _WORD.findall(_plain(text)):
+    for word in _WORD.findall(plain_signs(text)):
         if words and words[-1].upper() not in _SPELLINGS and (words[-1] + word).upper() in _SPELLINGS:
             words[-1] += word
         else:

@@ -95,30 +95,38 @@ class Rules:
         return _SPARE_HANDS + math.ceil(self.target_score)
 
     def explain(self) -> str:
-        """The rules in full sentences, for someone who does not know this variant."""
+        """The rules in full sentences, for someone who does not know this variant. It is part of a versioned prompt."""
         queen = "the queen of spades"
         waiting = "Hearts" if self.queen_leads_unbroken else f"Hearts and {queen}"
         opener = "any club" if self.open_with_any_club else "it"
         removed = {3: "The two of diamonds is", 5: "The twos of diamonds and clubs are"}.get(self.players)
         moons = {
             "add": f"Whoever takes all hearts and {queen} shoots the moon: they score 0, and every other seat 26.",
-            "subtract": f"Whoever takes all hearts and {queen} shoots the moon, and scores -26.",
+            "subtract": f"Whoever takes all hearts and {queen} shoots the moon, and scores -26 instead of 26.",
             "off": "There is no shooting the moon.",
         }
         sentences = [
             f"Hearts for {self.players} players, with {self.hand_size} cards each; seats play in rising order.",
+            "Score as few points as you can.",
             removed and f"{removed} out of the deck.",
+            f"In a hand with a pass, each seat first gives {PASS_SIZE} cards to another, and then sees those it gets.",
             f"The holder of the lowest club leads {opener} to the first trick.",
-            "Follow suit if you can. The highest card of the suit led (aces are high) takes the trick and leads next.",
+            "Follow suit if you can, and otherwise play any card. There are no trumps.",
+            "The highest card of the suit led (aces are high) takes the trick, and its seat leads next.",
             f"Each heart taken costs 1 point and {queen} 13.",
-            self.jack_bonus and "The jack of diamonds is worth -10.",
-            self.no_trick_bonus and "Taking no trick is worth -5, unless someone shoots the moon.",
+            self.jack_bonus and "The jack of diamonds is worth -10 to its taker, on top of all other scoring.",
+            self.no_trick_bonus
+            and f"Taking no trick is worth -5{', unless someone shoots the moon' * (self.moon != 'off')}.",
             moons[self.moon],
-            not self.points_on_first_trick and "No points may fall on the first trick, unless you hold nothing else.",
+            not self.points_on_first_trick
+            and f"Hearts and {queen} may not be played to the first trick, unless you hold nothing else.",
             self.must_break_hearts
             and f"{waiting} may not be led before a heart{f' or {queen}' * self.queen_breaks_hearts} has been played, "
-            f"unless you hold nothing else{f' but {queen}' * self.hearts_instead_of_queen}.",
-            f"The game ends when a score reaches {self.target_score}, and the lowest score wins.",
+            "unless you hold nothing else.",
+            self.must_break_hearts
+            and self.hearts_instead_of_queen
+            and f"With only hearts and {queen} in your hand, you may lead any of them.",
+            f"The game ends after the hand in which a score reaches {self.target_score}, and the lowest score wins.",
             self.tie == "play_on" and "A tie for the lowest is played on.",
         ]
         return " ".join(sentence for sentence in sentences if sentence)

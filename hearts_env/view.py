@@ -28,7 +28,10 @@ class SeatView:
         return self.plays[len(self.plays) - len(self.plays) % self.rules.players :]
 
     def describe(self, rules: bool = True) -> str:
-        """The view as plain text, enough for a person or a language model to choose from. The rules come first."""
+        """The view as plain text, enough for a person or a language model to choose from. The rules come first.
+
+        It is part of a versioned prompt: see `hearts_env.text`.
+        """
         lines = [as_rules(self.rules).explain(), ""] if rules else []
         lines += [
             f"You are seat {self.seat}.",

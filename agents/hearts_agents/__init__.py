@@ -7,6 +7,7 @@ from hearts_agents.agent import Agent, AgentError
 from hearts_agents.arena.evaluation import evaluate
 from hearts_agents.arena.recording import play_records
 from hearts_agents.arena.round_robin import ladder
+from hearts_agents.chat.agent import from_text
 from hearts_agents.loading import load
 from hearts_agents.measures.diagnosis import diagnose
 from hearts_agents.measures.position_sets import rated_positions
@@ -25,6 +26,7 @@ __all__ = [
     "evaluate",
     "evaluate_suite",
     "from_policy",
+    "from_text",
     "ladder",
     "load",
     "play_out",

@@ -89,7 +89,7 @@ class UserAgent(OneByOne):
         if not self.remembers:
             return self
         try:
-            made = _awaited(self._methods["for_seat"]())
+            made = awaited(self._methods["for_seat"]())
         except Exception as error:
             raise AgentError(f"Agent {self.name} raised {type(error).__name__} in for_seat(): {error}") from error
         if not callable(getattr(made, "act", None)):
@@ -113,18 +113,18 @@ class UserAgent(OneByOne):
     def close(self) -> None:
         try:
             if "close" in self._methods:
-                _awaited(self._methods["close"]())
+                awaited(self._methods["close"]())
         except Exception as error:  # the work that it has finished still stands
             warnings.warn(f"Agent {self.name} raised {type(error).__name__} in close(): {error}", stacklevel=2)
 
     def _call(self, method: str, position: SeatView | ViewBatch) -> Any:
         try:
-            return _awaited(self._methods[method](position))
+            return awaited(self._methods[method](position))
         except Exception as error:
             raise failure(self.name, error, position[0] if isinstance(position, ViewBatch) else position) from error
 
 
-def _awaited(result: Any) -> Any:
+def awaited(result: Any) -> Any:
     if type(result) is int or not inspect.isawaitable(result):
         return result
 

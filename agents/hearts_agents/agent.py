@@ -45,6 +45,7 @@ class LoadedAgent(ABC):
     rowwise = False  # no row of a batch can change its card for another, so a batch may hold several views of a deal
     remembers = False  # each seat of each episode gets a player of its own, from `seated`
     skips_trivial = False  # it is asked only where its card can change the points
+    free_text = False  # its cards are read from free text, so a measurement expects some illegal ones
     portable = False  # a copy, reseeded, plays as a newly loaded one does, in any process
     factory: Callable[[int], "LoadedAgent"] | None = None  # makes one that is not portable anew, from a seed
     _version = _checksum = ""

@@ -17,6 +17,7 @@ from hearts_agents.adapting import adapted, is_agent
 from hearts_agents.agent import Agent, LoadedAgent
 from hearts_agents.bots.basic import DuckBot, HeuristicBot, RandomBot
 from hearts_agents.bots.expert import ExpertBot, ShooterBot
+from hearts_agents.chat.client import Chat
 from hearts_agents.importing import import_named
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.checkpoint import POLICY, open_checkpoint, set_members
@@ -49,7 +50,7 @@ BOTS: dict[str, Builder] = {
     "openspiel": _openspiel_bot,
 }
 # Agents outside this process. Their options may hold colons, and `command=` takes all the rest of the name.
-OUTSIDE: dict[str, Builder] = {"program": Program}
+OUTSIDE: dict[str, Builder] = {"program": Program, "chat": Chat}
 CHAMPION = Path(__file__).with_name("champion")
 NETWORKS = {
     "champion": CHAMPION,
@@ -91,6 +92,7 @@ def load(agent: AgentLike, seed: int | None = None) -> LoadedAgent:
     version = versioned_name(name_of(agent))
     if build := BOTS.get(name) or OUTSIDE.get(name):
         loaded = _build(name, build, seed, options)
+        version = loaded.version if loaded.free_text else version  # it names the prompt's version too
     elif name.lower().endswith(".onnx") and not (path := checkpoint_path(name) or Path(name)).is_dir():
         loaded = _build(name, OnnxAgent, seed, options, path)
     elif (folder := checkpoint_path(name.removesuffix(_WITH_SEARCH))) is not None:
@@ -169,7 +171,10 @@ def split_name(agent: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     kind, _, options = text.partition(":")
     if kind in OUTSIDE and "=" in options:
         before, *command = re.split(r"(?:^|,)\s*command\s*=", options, maxsplit=1)
-        return kind, parse_options(before) | ({"command": command[0].strip()} if command else {})
+        model = {
+            "model": text.strip() for text in re.findall(r"(?:^|,)\s*model\s*=([^,]*)", before)
+        }  # 3.10 is no number
+        return kind, parse_options(before) | model | ({"command": command[0].strip()} if command else {})
     name, colon, options = text.rpartition(":")
     if colon and "=" in options and checkpoint_path(text.removesuffix(_WITH_SEARCH)) is None:
         return name, parse_options(options)

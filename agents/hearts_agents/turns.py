@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hearts_agents.agent import NO_CARD, Cards, LoadedAgent, checked_card, failure
+from hearts_agents.usage import NO_USAGE, Meter, Usage, spend
 from hearts_env.errors import HeartsError, one_of, shape_of, switch, whole_numbers
 from hearts_env.game_batch import GameBatch
 from hearts_env.kernels import (
@@ -54,6 +55,7 @@ class Player:
     moves: int = 0  # that it was asked for
     seconds: float = 0.0
     illegal: int = 0  # cards that were replaced
+    usage: Usage = NO_USAGE
 
 
 class Table:
@@ -180,13 +182,17 @@ class Table:
         started = time.perf_counter()
         seated = list(map(self._seat_player, rows.tolist(), views.seat.tolist())) if player.agent.remembers else ()
         try:
-            cards = player.agent.ask(views, seated, self._replacements is not None)
+            with Meter() as meter:
+                cards = player.agent.ask(views, seated, self._replacements is not None)
         except (HeartsError, MemoryError, Warning):
             raise
         except Exception as error:
             raise failure(player.name, error, views[0]) from error
         player.seconds += time.perf_counter() - started
         player.moves += len(rows)
+        if meter.usage is not NO_USAGE:
+            player.usage += meter.usage
+            spend(meter.usage)  # this table may itself be part of an agent's move
         return cards
 
 

@@ -11,7 +11,6 @@ from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from hearts_env.cards import CARDS, card_number
 from hearts_env.deals import arrange
-from hearts_env.encoding import Encoding
 from hearts_env.engine import fields
 from hearts_env.engine.dealing import next_episode, next_hand
 from hearts_env.engine.state import State
@@ -19,17 +18,19 @@ from hearts_env.envs.illegal_moves import IllegalMoves
 from hearts_env.envs.infos import Infos
 from hearts_env.envs.reset_options import ResetOptions
 from hearts_env.envs.rewards import HAND_GOES_ON, TRICK_PAID, Reward, RewardFunction, move_and_pay
-from hearts_env.errors import HeartsError, unknown
+from hearts_env.errors import HeartsError, IllegalMoveError, switch, unknown
 from hearts_env.game import Game, first_state
 from hearts_env.observations.layout import size_of, slices_of
 from hearts_env.observations.plain import state_shapes, write_state
 from hearts_env.observations.writers import action_mask
 from hearts_env.rendering.modes import RENDER_MODES, Renderer
 from hearts_env.rules import RulesLike, as_rules
+from hearts_env.text.replies import read_reply
+from hearts_env.text.spaces import TextEncoding, action_space, encoding_of, observation_space
 from hearts_env.view import SeatView
 from hearts_env.view_batch import Encoder
 
-Observation = dict[str, NDArray[Any]]
+Observation = dict[str, Any] | NDArray[Any] | str  # a dict with the mask, unless the env is flat
 
 
 class HeartsEnv(AECEnv):  # type: ignore[misc]
@@ -50,10 +51,12 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         observation: str | Encoder = "compact",
         on_illegal: str = "raise",
         render_mode: str | None = None,
+        flat: bool = False,
     ) -> None:
         super().__init__()
         self.rules = as_rules(rules)
-        self.encoding = Encoding(observation, self.rules)
+        self.encoding, self.flat = encoding_of(observation, self.rules), switch("flat", flat)
+        self._reads_replies = isinstance(self.encoding, TextEncoding)
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
         self._reward = Reward(self.rules, episode, reward)
@@ -61,15 +64,12 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         self._state: State | None = None
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.action_spaces = {agent: spaces.Discrete(CARDS) for agent in self.possible_agents}
-        self.observation_spaces = {
-            agent: spaces.Dict(observation=self.encoding.space(), action_mask=spaces.Box(0, 1, (CARDS,), np.int8))
-            for agent in self.possible_agents
-        }
+        self.action_spaces = {agent: action_space(self.encoding) for agent in self.possible_agents}
+        self.observation_spaces = {agent: observation_space(self.encoding, flat) for agent in self.possible_agents}
         self.state_slices = slices_of(state_shapes(self.rules))
         self.state_space = spaces.Box(0, 1, (size_of(state_shapes(self.rules)),), np.float32)
 
-    def observation_space(self, agent: str) -> spaces.Dict:
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
@@ -92,12 +92,14 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self._skip_agent_selection = None
+        self._illegal_replies = dict.fromkeys(self.agents, 0)
         self._publish(np.zeros(self.rules.players, np.int64), fields.scores(state, self.rules.players))
         self._give_turn(state)
 
     def observe(self, agent: str) -> Observation:
         state, seat = self._dealt(), self._seat(agent)
-        return {"observation": self.encoding._of_state(state, seat), "action_mask": action_mask(state, seat)}
+        seen = self.encoding._of_state(state, seat)
+        return seen if self.flat else {"observation": seen, "action_mask": action_mask(state, seat)}
 
     def view(self, agent: str) -> SeatView:
         return self._game().view(self._seat(agent))
@@ -119,9 +121,13 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
                 raise HeartsError("The episode is over: call reset().")
             self._was_dead_step(action)
             return
+        if self._reads_replies and isinstance(action, str):
+            self._follow(state, action)
+            return
         card = action if type(action) is int and 0 <= action < CARDS else card_number(action)
         if not fields.legal_set(state) >> card & 1:
-            self._refuse(state, card)
+            self._illegal_moves.object_to(self._game(), card)
+            self._forfeit(state)
             return
         agent, reward = self.agent_selection, self._reward
         self._cumulative_rewards[agent] = 0.0
@@ -173,6 +179,8 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
                 for agent in self.agents
             }
         )
+        for agent in self.agents if self._reads_replies else ():
+            self.infos[agent]["illegal_replies"] = self._illegal_replies[agent]
 
     def _pay(self, payments: NDArray[np.float64]) -> None:
         self.rewards = dict(zip(self.agents, payments.tolist(), strict=True))
@@ -200,8 +208,20 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         self.terminations = dict.fromkeys(self.agents, not truncated)
         self.truncations = dict.fromkeys(self.agents, truncated)
 
-    def _refuse(self, state: State, card: int) -> None:
-        self._illegal_moves.object_to(self._game(), card)
+    def _follow(self, state: State, reply: str) -> None:
+        agent = self.agent_selection
+        try:
+            cards = read_reply(reply, self.view(agent))
+        except IllegalMoveError as error:
+            self._illegal_replies[agent] += 1
+            self.infos[agent] = {**self.infos[agent], "illegal_replies": self._illegal_replies[agent]}
+            self._illegal_moves.refuse(error)
+            self._forfeit(state)
+            return
+        for card in cards:
+            self.step(card)
+
+    def _forfeit(self, state: State) -> None:
         self._cumulative_rewards[self.agent_selection] = 0.0
         self._pay(self._reward.forfeit(self._game()))
         self._end(truncated=False)
@@ -240,6 +260,7 @@ def env(
     observation: str | Encoder = "compact",
     on_illegal: str = "raise",
     render_mode: str | None = None,
+    flat: bool = False,
 ) -> AECEnv:
     """The AEC env, wrapped so that calls out of order are caught."""
-    return _OrderEnforced(HeartsEnv(rules, episode, reward, observation, on_illegal, render_mode))
+    return _OrderEnforced(HeartsEnv(rules, episode, reward, observation, on_illegal, render_mode, flat))

@@ -1,4 +1,4 @@
-"""What an env does about an illegal card."""
+"""What an env does about an illegal card or reply."""
 
 import warnings
 
@@ -31,10 +31,17 @@ class IllegalMoves:
         if self._forfeits and self._warned and 0 <= action < CARDS:
             return
         error = refusal(game.view(), action, where)
-        if not self._forfeits or not isinstance(error, IllegalMoveError):
+        if not isinstance(error, IllegalMoveError):
             raise error
-        self._warned = True
-        warnings.warn(f"{error} The episode is forfeited; this env will not warn again.", stacklevel=4)
+        self.refuse(error)
+
+    def refuse(self, error: IllegalMoveError) -> None:
+        """If this returns, the episode is forfeited."""
+        if not self._forfeits:
+            raise error
+        if not self._warned:
+            self._warned = True
+            warnings.warn(f"{error} The episode is forfeited; this env will not warn again.", stacklevel=5)
 
     def forfeited_rows(self, games: GameBatch, actions: Actions) -> list[int]:
         """Check every action before any game moves."""

@@ -29,7 +29,7 @@ class ParallelHeartsEnv(ParallelEnv):  # type: ignore[misc]
         self.observation_spaces, self.action_spaces = self._turns.observation_spaces, self._turns.action_spaces
         self.agents: list[str] = []
 
-    def observation_space(self, agent: str) -> spaces.Dict:
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:

@@ -55,7 +55,10 @@ def test_with_no_plays_the_seat_passes_unless_the_hand_is_a_hold():
         ({"hand": HAND[3:], "plays": "2C 3C"}, "another seat's turn, give the leader"),
         ({"hand": HAND.replace("2C", "3C"), "plays": "4C"}, "4♣"),
         ({"hand": HAND[3:-3], "plays": "2C 4D 6C 7C 8C QS TC", "leader": 0}, "4♦.*follow suit"),
-        ({"hand": HAND[3:].replace("9H ", ""), "plays": "2C 3C 4C 6C 7C 9H", "leader": 0}, "In trick 2, card 2, 9♥.*follow"),
+        (
+            {"hand": HAND[3:].replace("9H ", ""), "plays": "2C 3C 4C 6C 7C 9H", "leader": 0},
+            "In trick 2, card 2, 9♥.*follow",
+        ),
         ({"hand": HAND.replace("2C", "3C").replace(" 3D", ""), "plays": "2C 3D", "leader": 3}, "3♦.*follow suit"),
         ({"hand": HAND, "passed": "3C 4C 6C", "received": "2C 5C AS", "pass_direction": "left"}, "A♠ was received"),
         ({"hand": HAND, "passed": "3C 4C 9C", "received": "2C 5C QS", "pass_direction": "left"}, "9♣ was passed"),

@@ -12,6 +12,7 @@ from hearts_agents.arena.behaviour import BEHAVIOURS, behaviour_of
 from hearts_agents.arena.entrants import Entrant, Side
 from hearts_agents.arena.episodes import play_episodes
 from hearts_agents.turns import Player, Table
+from hearts_agents.usage import NO_USAGE, Usage
 from hearts_env.errors import one_of
 from hearts_env.game import Game
 from hearts_env.game_batch import GameBatch
@@ -86,6 +87,7 @@ class Block:
     moves: NDArray[np.float64]  # [sides]
     seconds: NDArray[np.float64]  # [sides]
     illegal: NDArray[np.float64]  # [sides]
+    usage: list[Usage]  # [sides]
     episodes: list[tuple[list[str], list[Game]]]  # if kept: the seats' names and each finished hand
 
 
@@ -113,14 +115,15 @@ def play_deals(match: Match, deals: range) -> list[Block]:
         own = slice((part.start - deals.start) * len(lineup), (part.stop - deals.start) * len(lineup))
         sides = np.tile([lineup == AGENT, lineup == OPPONENT], (1, len(part), 1))  # [sides, games, seats]
         samples, ranks = _samples(len(part), sides, points[:, own], hands[:, own], won[own], match.whole_games)
-        totals = np.zeros((3, 2))
+        totals, usage = np.zeros((3, 2)), [NO_USAGE] * 2
         for side, player in [(AGENT, agent), *((OPPONENT, opponent) for opponent in opponents)]:
             if player not in counted:
                 totals[:, side] += player.moves, player.seconds, player.illegal
+                usage[side] += player.usage
                 counted.add(player)
         seat_hands = (sides * hands[:, own].sum(0)[:, None]).sum((1, 2))
         conduct = np.einsum("xts,tsb->xb", sides, behaviour[own])
-        played.append(Block(samples, seat_hands, conduct, ranks, totals[0], totals[1], totals[2], episodes[own]))
+        played.append(Block(samples, seat_hands, conduct, ranks, totals[0], totals[1], totals[2], usage, episodes[own]))
     return played
 
 

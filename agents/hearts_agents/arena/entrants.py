@@ -26,13 +26,14 @@ class Entrant:
     checksum: str
     rowwise: bool
     remembers: bool
+    free_text: bool
     source: LoadedAgent | Callable[[int], LoadedAgent]  # the agent, or its factory
     wrapper: Callable[[LoadedAgent], LoadedAgent] | None = None  # from `asking`; it cannot leave this process
     concurrent: bool = False  # its decisions overlap within a call, so it wants large calls
 
     @classmethod
     def of(cls, agent: LoadedAgent) -> "Entrant":
-        return cls(agent.name, agent.version, agent.checksum, agent.rowwise, agent.remembers, agent)
+        return cls(agent.name, agent.version, agent.checksum, agent.rowwise, agent.remembers, agent.free_text, agent)
 
     @property
     def portable(self) -> bool:
@@ -49,6 +50,12 @@ class Entrant:
             else:
                 agent = stack.enter_context(self.source(seed))
             yield self.wrapper(agent) if self.wrapper else agent
+
+
+def chosen_on_illegal(on_illegal: str | None, entrants: Sequence[Entrant]) -> str:
+    """By default an illegal card is a bug, and stops a measurement. A language model's is part of what is measured."""
+    default = "replace" if any(entrant.free_text for entrant in entrants) else "raise"
+    return default if on_illegal is None else on_illegal
 
 
 @contextlib.contextmanager

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from hearts_agents.arena.duplicate import AGENT, Match, Samples, default_lineup, seatings
-from hearts_agents.arena.entrants import entered, entered_side
+from hearts_agents.arena.duplicate import AGENT, OPPONENT, Match, Samples, default_lineup, seatings
+from hearts_agents.arena.entrants import chosen_on_illegal, entered, entered_side
 from hearts_agents.arena.reports.files import as_csv, as_html
 from hearts_agents.arena.results import Comparison, EvaluationFigures, Result, Tally
 from hearts_agents.arena.slow.asking import JournalPath, asking
@@ -63,7 +63,7 @@ def evaluate(
     on_episode: EpisodeCallback | None = None,
     on_progress: Callable[[str, int], None] | None = None,
     skip_forced: bool = False,
-    on_illegal: str = "raise",
+    on_illegal: str | None = None,
     concurrency: int = 1,
     journal: JournalPath = None,
 ) -> Evaluation:
@@ -75,7 +75,8 @@ def evaluate(
     `compare` plays a second agent on the same deals, and `precision` then applies to the paired difference.
     `on_progress` gets the opponent's name and the deals done.
     For slow and unreliable agents: with `skip_forced` a user's agent is not asked when only one card is legal, and with
-    on_illegal="replace" a random legal card is played for an illegal one, and `illegal_moves` says how often.
+    on_illegal="replace" a random legal card is played for an illegal one, and `illegal_moves` says how often. That
+    is the default where a language model plays, and otherwise "raise" is.
     `concurrency` keeps that many decisions in flight. The file `journal` keeps each answer as it comes, so that the
     same call goes on after a failure.
     """
@@ -102,6 +103,7 @@ def evaluate(
         asked = iter(stack.enter_context(asking(contenders, concurrency, journal, task, members)))
         contenders = [next(asked) for _ in contenders]
         sides = [dataclasses.replace(side, members=[next(asked) for _ in side.members]) for side in sides]
+        on_illegal = chosen_on_illegal(on_illegal, [*contenders, *members])
         options = lineup, whole_games, seed, on_episode is not None, skip_forced, on_illegal
         for side in sides:
             matches = [Match(contender, side, rules, *options) for contender in contenders]
@@ -173,4 +175,8 @@ def _result(matches: Sequence[Match], tallies: Sequence[Tally], difference: Mean
         comparison = Comparison(
             other.name, margin.value, margin.interval, difference.value, difference.interval, other.version
         )
-    return tallies[0].result(match, float((seatings(match.lineup, match.rules.players) == AGENT).mean()), comparison)
+    result = tallies[0].result(match, float((seatings(match.lineup, match.rules.players) == AGENT).mean()), comparison)
+    if comparison is None:
+        return result
+    ours, theirs = tallies[1].usage[AGENT], tallies[0].usage[OPPONENT] + tallies[1].usage[OPPONENT]
+    return dataclasses.replace(result, comparison_usage=ours or None, opponent_usage=theirs or None)

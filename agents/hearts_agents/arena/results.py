@@ -12,6 +12,7 @@ from hearts_agents.arena.behaviour import BEHAVIOURS
 from hearts_agents.arena.duplicate import AGENT, OPPONENT, Block, Match
 from hearts_agents.arena.statistics import Interval, Mean
 from hearts_agents.provenance import provenance
+from hearts_agents.usage import NO_USAGE, Usage
 from hearts_env.rules import DIRECTIONS
 
 
@@ -71,6 +72,9 @@ class Result:
     comparison: Comparison | None
     opponent_version: str = ""  # the name, with the version that it stood for
     illegal_moves: IllegalMoves | None = None  # with on_illegal="replace"
+    usage: Usage | None = None  # of a language model
+    opponent_usage: Usage | None = None
+    comparison_usage: Usage | None = None
 
 
 @dataclass(frozen=True)
@@ -133,6 +137,7 @@ class Tally:
         self.seat_hands, self.moves, self.seconds, self.illegal = np.zeros((4, 2))
         self.behaviour = np.zeros((2, len(BEHAVIOURS)))
         self.ranks = np.zeros(players)
+        self.usage = [NO_USAGE] * 2
 
     def add(self, block: Block) -> None:
         for name, samples in block.samples.items():
@@ -143,6 +148,7 @@ class Tally:
         self.moves += block.moves
         self.seconds += block.seconds
         self.illegal += block.illegal
+        self.usage = [earlier + more for earlier, more in zip(self.usage, block.usage, strict=True)]
 
     def result(self, match: Match, even_win_rate: float, comparison: Comparison | None) -> Result:
         means, rates = self.means, (self.behaviour / self.seat_hands[:, None]).tolist()
@@ -170,6 +176,8 @@ class Tally:
             comparison=comparison,
             opponent_version=match.opponents.version,
             illegal_moves=self._illegal_moves() if match.on_illegal == "replace" else None,
+            usage=self.usage[AGENT] or None,
+            opponent_usage=self.usage[OPPONENT] or None,
         )
 
     def _illegal_moves(self) -> IllegalMoves:

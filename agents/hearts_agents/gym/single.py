@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hearts_agents.gym.seeding import seed_from_np_random
 from hearts_agents.gym.single_seat import SingleSeatGames, checked_options, row_of
 from hearts_agents.mixture import Opponents
-from hearts_env.cards import CARDS, card_number
+from hearts_env.cards import card_number
 from hearts_env.envs.reset_options import ResetOptions
 from hearts_env.errors import HeartsError, whole_number
 from hearts_env.game import Game
@@ -26,8 +26,7 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         self._games = SingleSeatGames(1, opponents, **checked_options(options, "render_mode"))
         self._dealt_with: object = None
         self.rules, self.encoding = self._games.rules, self._games.encoding
-        self.observation_space = self._games.observation_space()
-        self.action_space = gymnasium.spaces.Discrete(CARDS)
+        self.observation_space, self.action_space = self._games.observation_space, self._games.action_space
         self.render_mode, self._renderer = render_mode, Renderer(render_mode)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
@@ -41,7 +40,8 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._games.done[0]:
             raise HeartsError("The episode is over: call reset().")
-        (reward,) = self._games.step(np.array([card_number(action)], np.int64)).tolist()
+        is_reply = isinstance(action, str) and self.encoding.name == "text"
+        (reward,) = self._games.step([action if is_reply else card_number(action)]).tolist()
         observation, info = self._observe()
         done, truncated = self._games.done.item(), self._games.truncated.item()
         return observation, reward, done and not truncated, truncated, info

@@ -6,23 +6,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import DTypeLike, NDArray
 
 from hearts_agents.agent import Cards, LoadedAgent
 from hearts_agents.loading import is_name, opened
 from hearts_agents.mixture import Opponents, with_shares
 from hearts_agents.turns import OPEN, Player, Table
-from hearts_env.cards import CARDS
-from hearts_env.encoding import Encoding
-from hearts_env.envs.illegal_moves import IllegalMoves
+from hearts_env.envs.illegal_moves import IllegalMoves, as_actions
 from hearts_env.envs.reset_options import ResetOptions
 from hearts_env.envs.rewards import Reward, RewardFunction
-from hearts_env.errors import HeartsError, one_of, switch, whole_number
+from hearts_env.errors import HeartsError, IllegalMoveError, brief, one_of, switch, whole_number
 from hearts_env.game import Game
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
 from hearts_env.rules import RulesLike, as_rules
+from hearts_env.text.replies import read_reply
+from hearts_env.text.spaces import TextEncoding, action_space, encoding_of, observation_space
 from hearts_env.view_batch import Encoder
 
 
@@ -45,7 +44,9 @@ class SingleSeatGames:
         self.size, self.rules, self.flat, self.episode = size, as_rules(rules), switch("flat", flat), episode
         players = self.rules.players
         self.fixed_seat = None if seat == "random" else whole_number("seat, unless 'random',", seat, 0, players - 1)
-        self.encoding = Encoding(observation, self.rules, dtype)
+        self.encoding = encoding_of(observation, self.rules, dtype)
+        self.observation_space, self.action_space = observation_space(self.encoding, flat), action_space(self.encoding)
+        self._reads_replies, self._illegal_replies = isinstance(self.encoding, TextEncoding), np.zeros(size, np.int64)
         self.reward, self._illegal_moves = Reward(self.rules, episode, reward), IllegalMoves(on_illegal, size)
         self.games: GameBatch | None = None
         self.seats = np.zeros(size, np.int64)
@@ -58,11 +59,6 @@ class SingleSeatGames:
         self._own_rngs: dict[int, np.random.Generator] = {}  # of the games that have been seeded one by one
         self._loaded: list[LoadedAgent] = []  # the opponents that are ours to close
         self.set_opponents(opponents)
-
-    def observation_space(self) -> spaces.Space[Any]:
-        if self.flat:
-            return self.encoding.space()
-        return spaces.Dict(observation=self.encoding.space(), action_mask=spaces.Box(0, 1, (CARDS,), np.int8))
 
     def set_opponents(self, opponents: Opponents) -> None:
         named, shares = with_shares(opponents)
@@ -106,10 +102,14 @@ class SingleSeatGames:
         self.dealt().abandon(rows)
         self.done[rows] = True
 
-    def step(self, cards: Cards) -> NDArray[np.float64]:
-        """Play the learner's card wherever an episode is on, then the opponents'. Returns the learner's rewards."""
+    def step(self, actions: Any) -> NDArray[np.float64]:
+        """Make the learner's move wherever an episode is on, then the opponents'. Returns the learner's rewards."""
         games = self.dealt()
-        forfeited = self._illegal_moves.forfeited_rows(games, cards)
+        if self._reads_replies:
+            cards, forfeited = self._follow(games, actions)
+        else:
+            cards = as_actions(actions, self.size)
+            forfeited = self._illegal_moves.forfeited_rows(games, cards)
         self._rewards = np.zeros(self.size)
         for row in forfeited:
             self._rewards[row], self.done[row] = self.reward.forfeit(games.game(row))[self.seats[row]], True
@@ -135,6 +135,8 @@ class SingleSeatGames:
             "hand_points": self.hand_points[part],
             "scores": self.scores[part],
         }
+        if self._reads_replies:
+            info["illegal_replies"] = self._illegal_replies[part]
         observation = features if self.flat else {"observation": features, "action_mask": masks}
         return observation, {key: value.copy() for key, value in info.items()}
 
@@ -142,6 +144,25 @@ class SingleSeatGames:
         if self.games is None:
             raise HeartsError("Call reset() first.")
         return self.games
+
+    def _follow(self, games: GameBatch, replies: Any) -> tuple[Cards, list[int]]:
+        """Each reply's last card, and the rows that forfeit. The earlier cards of a whole pass are passed here."""
+        if isinstance(replies, str) or not isinstance(replies, Sequence | np.ndarray) or len(replies) != self.size:
+            raise HeartsError(f"actions must be a list of {self.size} replies, not {brief(replies)}.")
+        chosen, forfeited, cards = {}, [], np.zeros(self.size, np.int64)
+        for row in np.flatnonzero(~self.done).tolist():  # all are read before any game moves
+            game, reply = games.game(row), replies[row]
+            try:
+                chosen[row] = read_reply(reply, game.view()) if isinstance(reply, str) else (game.check(reply),)
+            except IllegalMoveError as error:
+                self._illegal_replies[row] += isinstance(reply, str)
+                self._illegal_moves.refuse(IllegalMoveError(f"In env {row}: {error}") if self.size > 1 else error)
+                forfeited.append(row)
+        for row, (*earlier, cards[row]) in chosen.items():
+            for card in earlier:
+                (game := games.game(row)).play(card)
+                games[row] = game
+        return cards, forfeited
 
     def _next_seed(self) -> int:
         return int(self._rng.integers(2**32))
@@ -162,7 +183,7 @@ class SingleSeatGames:
         self._seat_pool(agents)
 
     def _begin(self, rows: Rows) -> None:
-        self.done[rows] = self.truncated[rows] = False
+        self.done[rows] = self.truncated[rows] = self._illegal_replies[rows] = False
         self.scores[rows], self.hand_points[rows], self._paid[rows] = self._given.scores or 0, 0, 0
         for rng, own in self._by_generator(rows):
             random_seats = rng.integers(self.rules.players, size=len(own))

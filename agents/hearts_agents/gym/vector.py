@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
@@ -12,8 +11,6 @@ from numpy.typing import NDArray
 from hearts_agents.gym.seeding import seed_from_np_random
 from hearts_agents.gym.single_seat import SingleSeatGames, checked_options, row_of
 from hearts_agents.mixture import Opponents
-from hearts_env.cards import CARDS
-from hearts_env.envs.illegal_moves import as_actions
 from hearts_env.errors import HeartsError, one_of, real_array, whole_number
 from hearts_env.game_batch import MAX_GAMES
 from hearts_env.rendering.modes import RENDER_MODES, Renderer
@@ -53,8 +50,8 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         self._dealt_with: object = None
         self.rules, self.encoding = self._games.rules, self._games.encoding
         self.render_mode, self._renderer = render_mode, Renderer(render_mode)
-        self.single_observation_space = self._games.observation_space()
-        self.single_action_space = spaces.Discrete(CARDS)
+        self.single_observation_space = self._games.observation_space
+        self.single_action_space = self._games.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -91,14 +88,14 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         return [None if own is None else whole_number("A seed", own, 0) for own in seed]
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        games, waiting, cards = self._games, self._ended, as_actions(actions, self.num_envs)
+        games, waiting = self._games, self._ended
         if waiting.any():
             if self.autoreset_mode == AutoresetMode.DISABLED:
                 raise HeartsError(
                     f"The episode of env {waiting.argmax()} is over: reset it with the option reset_mask."
                 )
             games.cut_short(np.flatnonzero(waiting))
-        rewards = games.step(cards)
+        rewards = games.step(actions)
         self._steps += 1
         terminated, truncated = games.done & ~games.truncated & ~waiting, games.truncated & ~waiting
         if self.max_episode_steps:

@@ -9,6 +9,7 @@ from hearts_agents.agent import Cards, LoadedAgent
 from hearts_agents.arena.duplicate import Match, block_games, blocks
 from hearts_agents.measures.decisions import PASSING, Groups, kinds_of, situations_of
 from hearts_agents.play_out import OPEN, Seating, play_out
+from hearts_agents.usage import Meter, Usage
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
 from hearts_env.seeds import derive_seed
@@ -29,6 +30,8 @@ class Branches:
     situations: Groups
     calls: int
     illegal: int
+    usage: Usage
+    reference_usage: Usage
 
 
 def play_branches(match: Match, deals: range) -> Branches:
@@ -43,9 +46,11 @@ def play_branches(match: Match, deals: range) -> Branches:
         ours = Seating(
             [agent], np.where(own, 0, OPEN), seed=seeds[2], skip_forced=match.skip_forced, on_illegal=match.on_illegal
         )
-        positions, rows, cards = _play_hands(games, ours, Seating([reference], np.where(own, OPEN, 0)))
-        other, after_other = _play_other_cards(positions, cards, reference)
-        play_out(dealt, reference)
+        theirs = Seating([reference], np.where(own, OPEN, 0))
+        positions, rows, cards = _play_hands(games, ours, theirs)
+        with Meter() as meter:
+            other, after_other = _play_other_cards(positions, cards, reference)
+            play_out(dealt, reference)
 
     views, decisions = positions.views(), 1 + match.rules.hand_size
     columns = 1 + views.play_count // players
@@ -63,7 +68,8 @@ def play_branches(match: Match, deals: range) -> Branches:
     for column in reversed(range(decisions)):
         points[:, column] = np.where(differs[:, column], points[:, column], points[:, column + 1])
     (player,) = ours.players
-    return Branches(games, seats, -np.diff(points), differs, kinds, situations, player.moves, player.illegal)
+    counts = player.moves, player.illegal, player.usage, theirs.players[0].usage + meter.usage
+    return Branches(games, seats, -np.diff(points), differs, kinds, situations, *counts)
 
 
 def _play_hands(games: GameBatch, ours: Seating, theirs: Seating) -> tuple[GameBatch, Rows, Cards]:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from hearts_agents.arena.duplicate import BLOCK, FIRST_BLOCK, Match, blocks
-from hearts_agents.arena.entrants import Milestone, Side, entered, milestones
+from hearts_agents.arena.entrants import Milestone, Side, chosen_on_illegal, entered, milestones
 from hearts_agents.arena.evaluation import MAX_DEALS
 from hearts_agents.arena.slow.asking import JournalPath, asking
 from hearts_agents.arena.statistics import Mean
@@ -23,6 +23,7 @@ from hearts_agents.measures.branching import Branches, play_branches
 from hearts_agents.measures.decisions import KINDS, SITUATIONS, Groups
 from hearts_agents.measures.figures import CheckpointGap, DiagnosisFigures, GapPart
 from hearts_agents.measures.mistakes import SUSPECTS, Mistake, Suspect, costliest, suspects_in
+from hearts_agents.usage import NO_USAGE
 from hearts_env.errors import HeartsError, real_number, switch, whole_number
 from hearts_env.files import write_atomically
 from hearts_env.rules import RulesLike, as_rules
@@ -70,7 +71,7 @@ def diagnose(
     workers: int | None = None,
     on_progress: Callable[[str, int], None] | None = None,
     skip_forced: bool = False,
-    on_illegal: str = "raise",
+    on_illegal: str | None = None,
     concurrency: int = 1,
     journal: JournalPath = None,
 ) -> Diagnosis:
@@ -96,6 +97,7 @@ def diagnose(
             )
         task = {"command": "diagnose", "rules": rules.describe(), "seed": seed}
         *entrants, other = stack.enter_context(asking(entrants, concurrency, journal, task, [other]))
+        on_illegal = chosen_on_illegal(on_illegal, entrants)
         options = Side.of(other), rules, f"1v{rules.players - 1}", False, seed, False, skip_forced, on_illegal
         *earlier, newest = [Match(entrant, *options) for entrant in entrants]
         tally = _play(newest, deals, precision, workers, on_progress)
@@ -113,6 +115,8 @@ def diagnose(
         **tally.figures(),
         calls=tally.calls,
         illegal_moves=tally.illegal,
+        usage=tally.usage or None,
+        reference_usage=tally.reference_usage or None,
         history=[
             CheckpointGap(name_of(step.agent), step.hands, **own.figures())
             for step, own in zip(steps, [*tallies, tally], strict=True)
@@ -155,6 +159,7 @@ class _Tally:
     def __init__(self) -> None:
         self.gap, self.points, self.kinds, self.situations = Mean(), Mean(), _Split(KINDS), _Split(SITUATIONS)
         self.calls = self.illegal = 0
+        self.usage = self.reference_usage = NO_USAGE
         self.suspects: list[Suspect] = []
 
     def add(self, branches: Branches) -> None:
@@ -163,6 +168,7 @@ class _Tally:
         self.kinds.add(branches, branches.kinds)
         self.situations.add(branches, branches.situations)
         self.calls, self.illegal = self.calls + branches.calls, self.illegal + branches.illegal
+        self.usage, self.reference_usage = self.usage + branches.usage, self.reference_usage + branches.reference_usage
         self.suspects = sorted(self.suspects + suspects_in(branches), key=lambda suspect: -suspect.loss)[:SUSPECTS]
 
     def figures(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 from hearts_agents.arena.results import Result, plain
 from hearts_agents.arena.statistics import Interval
 from hearts_agents.provenance import provenance
+from hearts_agents.usage import Usage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +65,8 @@ class DiagnosisFigures(Figures):
     situations: list[GapPart]  # and so do these
     calls: int
     illegal_moves: int
+    usage: Usage | None  # of a language model
+    reference_usage: Usage | None
     history: list[CheckpointGap]  # for a run: each of its checkpoints, oldest first
 
 
@@ -86,6 +89,7 @@ class LossComparison:
     difference: float  # this one's loss less the first agent's, so above 0 the first is ahead
     difference_ci: Interval
     illegal_moves: int
+    usage: Usage | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +105,7 @@ class RatingFigures(Figures):
     comparison: LossComparison
     calls: int
     illegal_moves: int
+    usage: Usage | None  # of a language model
 
 
 @dataclass(frozen=True)

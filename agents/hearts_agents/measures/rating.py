@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_agents.arena.entrants import Entrant, entered
+from hearts_agents.arena.entrants import Entrant, chosen_on_illegal, entered
 from hearts_agents.arena.slow.asking import JournalPath, asking
 from hearts_agents.arena.statistics import Interval, Mean
 from hearts_agents.loading import AgentLike
@@ -15,6 +15,7 @@ from hearts_agents.measures.decisions import KINDS, SITUATIONS, Groups, kinds_of
 from hearts_agents.measures.figures import LossComparison, LossPart, RatingFigures
 from hearts_agents.measures.position_sets import VERSIONS, RatedPositions, rated_positions
 from hearts_agents.play_out import Seating
+from hearts_agents.usage import NO_USAGE, Usage
 from hearts_env.errors import whole_number
 from hearts_env.seeds import derive_seed
 
@@ -27,6 +28,7 @@ class _Answers:
     losses: NDArray[np.float64]  # [positions]: weight * cost, whose mean is in points a hand
     calls: int
     illegal: int
+    usage: Usage | None
 
 
 def rate(
@@ -38,7 +40,7 @@ def rate(
     version: str = VERSIONS[-1],
     seed: int = 0,
     on_progress: Callable[[float], None] | None = None,
-    on_illegal: str = "raise",
+    on_illegal: str | None = None,
     concurrency: int = 1,
     journal: JournalPath = None,
 ) -> RatingFigures:
@@ -55,6 +57,7 @@ def rate(
         )
         task = {"command": "rate", "position set": version, "part": part, "seed": seed}
         first, second = stack.enter_context(asking([first], concurrency, journal, task, [second]))
+        on_illegal = chosen_on_illegal(on_illegal, [first, second])
         ours = _ask(first, rated, seed, on_illegal, on_progress)
         theirs = _ask(second, rated, seed, on_illegal, None)
     (loss, loss_ci), views = _mean(ours.losses), rated.views
@@ -72,17 +75,23 @@ def rate(
         parts=_split(ours.losses, kinds_of(views), KINDS),
         situations=_split(ours.losses, situations_of(views), SITUATIONS),
         comparison=LossComparison(
-            second.name, second.version, *_mean(theirs.losses), *_mean(theirs.losses - ours.losses), theirs.illegal
+            second.name,
+            second.version,
+            *_mean(theirs.losses),
+            *_mean(theirs.losses - ours.losses),
+            theirs.illegal,
+            theirs.usage,
         ),
         calls=ours.calls,
         illegal_moves=ours.illegal,
+        usage=ours.usage,
     )
 
 
 def _ask(
     entrant: Entrant, rated: RatedPositions, seed: int, on_illegal: str, on_progress: Callable[[float], None] | None
 ) -> _Answers:
-    cards, calls, illegal = np.empty(len(rated), np.int64), 0, 0
+    cards, calls, illegal, usage = np.empty(len(rated), np.int64), 0, 0, NO_USAGE
     with entrant.seeded(derive_seed(seed, _AGENT_STREAM)) as agent:
         for start in range(0, len(rated), _POSITIONS_AT_ONCE):
             games = rated.games[rows := slice(start, start + _POSITIONS_AT_ONCE)]
@@ -91,10 +100,11 @@ def _ask(
                 [agent], seats, seed=derive_seed(seed, _REPLACEMENTS_STREAM, start), on_illegal=on_illegal
             )
             cards[rows] = seating.choose(games)
-            calls, illegal = calls + seating.players[0].moves, illegal + seating.players[0].illegal
+            (player,) = seating.players
+            calls, illegal, usage = calls + player.moves, illegal + player.illegal, usage + player.usage
             if on_progress:
                 on_progress(calls / len(rated))
-    return _Answers(rated.weights * rated.costs[np.arange(len(rated)), cards], calls, illegal)
+    return _Answers(rated.weights * rated.costs[np.arange(len(rated)), cards], calls, illegal, usage or None)
 
 
 def _mean(samples: NDArray[np.float64]) -> tuple[float, Interval]:

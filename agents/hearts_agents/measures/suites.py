@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from hearts_agents.arena.duplicate import Match
-from hearts_agents.arena.entrants import Side, entered
+from hearts_agents.arena.entrants import Side, chosen_on_illegal, entered
 from hearts_agents.arena.results import Tally
 from hearts_agents.arena.slow.asking import JournalPath, asking
 from hearts_agents.arena.workers import play_blocks, worker_count
@@ -52,7 +52,7 @@ def evaluate_suite(
     workers: int | None = None,
     on_progress: Callable[[float], None] | None = None,
     skip_forced: bool = False,
-    on_illegal: str = "raise",
+    on_illegal: str | None = None,
     concurrency: int = 1,
     journal: JournalPath = None,
 ) -> SuiteResult:
@@ -67,6 +67,7 @@ def evaluate_suite(
             others.append(dataclasses.replace(built_in, name=name, version=name))
         task = {"command": "eval", "suite": suite}
         ours, *others = stack.enter_context(asking([ours], concurrency, journal, task, others))
+        on_illegal = chosen_on_illegal(on_illegal, [ours])
         pairings = list(itertools.product(others, plan.lineups))
         for other, lineup in pairings:
             match = Match(ours, Side.of(other), rules, lineup, False, plan.seed, False, skip_forced, on_illegal)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from hearts_agents.arena.reports.sections import Section, versions_note, within
+from hearts_agents.arena.reports.sections import Section, usage_section, versions_note, within
 from hearts_agents.measures.figures import DiagnosisFigures, GapPart, LossPart, RatingFigures, SuiteFigures
+from hearts_agents.usage import NO_USAGE
 
 _FEW = 100  # most costs are 0 and a few are large, so an interval needs more samples than a match's does
 _SITUATIONS = (
@@ -74,6 +75,7 @@ def diagnosis_sections(diagnosis: DiagnosisFigures) -> list[Section]:
                 for step in diagnosis.history
             ],
         ),
+        usage_section([(agent, diagnosis.usage), (reference, diagnosis.reference_usage)]),
     ]
     return [section for section in sections if section.rows]
 
@@ -87,7 +89,7 @@ def rating_sections(rating: RatingFigures) -> list[Section]:
             for part in (*parts, LossPart("total", rating.loss, rating.loss_ci, rating.positions))
         ]
 
-    return [
+    sections = [
         Section(
             f"{agent}: {rating.positions:,} positions of set {rating.position_set}, {rating.part} part",
             ["decision", "loss", "positions"],
@@ -110,7 +112,9 @@ def rating_sections(rating: RatingFigures) -> list[Section]:
             ],
             f"Above 0, {agent} is ahead. Noise in the values adds to both losses alike, and not to their difference.",
         ),
+        usage_section([(agent, rating.usage), (other.agent, other.usage)]),
     ]
+    return [section for section in sections if section.rows]
 
 
 def _suite_caption(suite: SuiteFigures) -> str:
@@ -119,6 +123,9 @@ def _suite_caption(suite: SuiteFigures) -> str:
         f"over {suite.results[0].deals:,} duplicate deals each. Higher is better."
     )
     illegal = sum(match.illegal_moves.count for match in suite.results if match.illegal_moves)
+    if usage := sum((match.usage for match in suite.results if match.usage), NO_USAGE):
+        tokens = f"{usage.prompt_tokens:,} prompt and {usage.completion_tokens:,} completion tokens"
+        caption += f" The model took {usage.calls:,} calls, with {tokens}."
     return caption + (f" {illegal:,} illegal cards were replaced by random ones." if illegal else "")
 
 

@@ -68,8 +68,8 @@ def eval_command(
     """Measure AGENT against opponents on duplicate deals.
 
     An agent is a built-in (random, duck, heuristic, expert, shooter, search, champion, champion+search), a checkpoint
-    or run folder, an .onnx file, module:factory, or "program:command=...". Options follow a colon:
-    search:samples=200,noise=0.1.
+    or run folder, an .onnx file, module:factory, "program:command=..." or chat:url=...,model=NAME. Options follow a
+    colon: search:samples=200,noise=0.1.
     """
     from hearts_agents.arena.evaluation import DEFAULT_DEALS, DEFAULT_OPPONENTS, evaluate
     from hearts_env.records import Record

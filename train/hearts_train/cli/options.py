@@ -25,7 +25,9 @@ skip_forced_option = click.option(
     "--skip-forced", is_flag=True, help="Do not ask your agent when only one card is legal."
 )
 on_illegal_option = click.option(
-    "--on-illegal", default="raise", type=click.Choice(["raise", "replace"]), help="Stop, or count and go on."
+    "--on-illegal",
+    type=click.Choice(["raise", "replace"]),
+    help="Stop, or count and go on.  [default: raise; replace with a language model]",
 )
 concurrency_option = click.option("--concurrency", default=1, help="Decisions in flight, for an agent that waits.")
 journal_option = click.option("--journal", type=FILE, help="Keep each answer in this file, and go on from those in it.")

@@ -30,6 +30,7 @@ def as_csv(evaluation: EvaluationFigures) -> str:
     for result in results:
         times = {"ms_per_move": timing.get(evaluation.agent), "opponent_ms_per_move": timing[result["opponent"]]}
         last = {key: result.pop(key) for key in ("opponent_version", "illegal_moves")} | added
+        last |= {key: result.pop(key) for key in ("usage", "opponent_usage", "comparison_usage")}
         columns = shared | result | times | last
         rows.append(_cells("", {key: value for key, value in columns.items() if value is not None}))
     text = io.StringIO()

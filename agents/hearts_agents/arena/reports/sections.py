@@ -1,10 +1,13 @@
 """Results laid out as sections of text in columns, for the terminal and the HTML report alike."""
 
+import dataclasses
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from hearts_agents.arena.results import EvaluationFigures, LadderFigures
 from hearts_agents.arena.statistics import Interval
+from hearts_agents.usage import Usage
 
 _FEW_DEALS = 30
 
@@ -68,6 +71,15 @@ def versions_note(names: list[tuple[str, str]]) -> str:
     """Which version each bare name stood for."""
     stated = [f"{name} is {version}" for name, version in dict.fromkeys(names) if version not in ("", name)]
     return f" Here {', '.join(stated)}." if stated else ""
+
+
+def usage_section(spent: Iterable[tuple[str, Usage | None]]) -> Section:
+    return Section(
+        "Calls to language models",
+        ["agent", "calls", "prompt tokens", "completion tokens", "illegal replies", "of those, cut off"],
+        [[name, *(f"{count:,}" for count in dataclasses.astuple(usage))] for name, usage in spent if usage],
+        "An illegal reply is empty, cut off, ambiguous or against the rules. Tokens are as the server counts them.",
+    )
 
 
 def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
@@ -157,6 +169,15 @@ def evaluation_sections(evaluation: EvaluationFigures) -> list[Section]:
                 for r in results
                 if (i := r.illegal_moves)
             ],
+        ),
+        usage_section(
+            row
+            for r in results
+            for row in (
+                (f"the agent, against {r.opponent}", r.usage),
+                (f"{other}, against {r.opponent}", r.comparison_usage),
+                (r.opponent, r.opponent_usage),
+            )
         ),
         Section(
             "Time per move",

@@ -14,8 +14,9 @@ import numpy as np
 
 from hearts_agents.agent import NO_CARD, Cards, IllegalChoiceError, LoadedAgent, OneByOne
 from hearts_agents.arena.entrants import Entrant
-from hearts_agents.arena.slow.journal import Journal, open_journal, question
+from hearts_agents.arena.slow.journal import Answers, Journal, open_journal, question
 from hearts_agents.arena.slow.threads import Threads
+from hearts_agents.usage import NO_USAGE, Meter, spend
 from hearts_env.errors import HeartsError, brief, whole_number
 from hearts_env.view import SeatView
 from hearts_env.view_batch import ViewBatch
@@ -83,7 +84,8 @@ class _Asked(LoadedAgent):
             return self._ask_seeded(views, journal, lenient)
         listed, asked = list(views), list(players) or [self._agent] * len(views)
         keys = list(map(self._key, listed, asked)) if journal else list(map(str, range(len(listed))))
-        answers = journal.answers if journal else {}
+        book = journal or Answers()
+        answers = book.answers
         rows_to_ask: dict[str, int] = {}
         for row, (key, view, player) in enumerate(zip(keys, listed, asked, strict=True)):
             # An illegal card stands only where it is replaced. Otherwise it would stop every later attempt too.
@@ -91,22 +93,21 @@ class _Asked(LoadedAgent):
                 rows_to_ask.setdefault(key, row)
             elif isinstance(player, _Seat):
                 player.miss(view)
-        keep = journal.add if journal else answers.__setitem__
 
         def ask_one(row: int) -> None:
-            try:
-                keep(keys[row], asked[row].act(listed[row]))
-            except IllegalChoiceError:
-                if not lenient:
-                    raise
-                keep(keys[row], NO_CARD)
+            card = NO_CARD
+            with Meter() as meter, contextlib.suppress(*[IllegalChoiceError] * lenient):
+                card = asked[row].act(listed[row])
+            book.add(keys[row], card, meter.usage)
 
         rows = list(rows_to_ask.values())
         if self.one_by_one:
             self._role.threads.run(ask_one, rows)
         elif rows:
             for row, card in zip(rows, self._agent.ask(views[rows], (), lenient).tolist(), strict=True):
-                keep(keys[row], card)
+                book.add(keys[row], card)
+        for key in keys:  # also those from the journal, so that a result is the same with and without an interruption
+            spend(book.unreported.pop(key, NO_USAGE))
         return np.array([answers[key] for key in keys], np.int64)
 
     def _key(self, view: SeatView, player: LoadedAgent) -> str:

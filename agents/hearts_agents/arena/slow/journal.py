@@ -1,6 +1,7 @@
 """A file of an agent's answers, so that an evaluation that was cut short asks nothing twice."""
 
 import contextlib
+import dataclasses
 import hashlib
 import json
 import threading
@@ -10,8 +11,9 @@ from typing import Any
 
 from hearts_agents.agent import NO_CARD
 from hearts_agents.programs.protocol import view_to_json
+from hearts_agents.usage import NO_USAGE, Usage
 from hearts_env.cards import CARDS, card_text, parse_card
-from hearts_env.errors import HeartsError, brief
+from hearts_env.errors import HeartsError, brief, whole_number
 from hearts_env.files import LineFile, claimed, is_stream, text_lines, write_atomically
 from hearts_env.view import SeatView
 
@@ -26,16 +28,26 @@ def question(context: str, view: SeatView) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-class Journal:
+class Answers:
+    def __init__(self) -> None:
+        self.answers: dict[str, int] = {}
+        self.unreported: dict[str, Usage] = {}  # what an answer cost, until a result has counted that
+
+    def add(self, key: str, answer: int, usage: Usage = NO_USAGE) -> None:
+        self.answers[key], self.unreported[key] = answer, usage
+
+
+class Journal(Answers):
     """Threads may add to it at the same time."""
 
-    def __init__(self, answers: dict[str, int], lines: LineFile) -> None:
-        self.answers, self._lines, self._lock = answers, lines, threading.Lock()
+    def __init__(self, earlier: Answers, lines: LineFile) -> None:
+        self.answers, self.unreported = earlier.answers, earlier.unreported
+        self._lines, self._lock = lines, threading.Lock()
 
-    def add(self, key: str, answer: int) -> None:
+    def add(self, key: str, answer: int, usage: Usage = NO_USAGE) -> None:
         with self._lock:
-            self.answers[key] = answer
-            self._lines.add(_line(key, answer))
+            super().add(key, answer, usage)
+            self._lines.add(_line(key, answer, usage))
 
     def close(self) -> None:
         with self._lock:
@@ -49,19 +61,21 @@ def open_journal(path: Path, task: Mapping[str, Any]) -> Iterator[Journal]:
         raise HeartsError(f"The journal {path} must be a file, so that it can be read again.")
     header = {"format": FORMAT, "version": VERSION, "task": json.loads(json.dumps(task))}
     with claimed(path):
-        answers = _read(path, header["task"]) if path.exists() else {}
+        earlier = _read(path, header["task"]) if path.exists() else Answers()
+        lines = (_line(key, answer, earlier.unreported[key]) for key, answer in earlier.answers.items())
         # Written anew, which drops a line that a kill cut short and undoes an editor's change of encoding.
-        write_atomically(path, json.dumps(header) + "\n" + "".join(_line(*entry) for entry in answers.items()))
-        with contextlib.closing(Journal(answers, LineFile(path))) as journal:
+        write_atomically(path, json.dumps(header) + "\n" + "".join(lines))
+        with contextlib.closing(Journal(earlier, LineFile(path))) as journal:
             yield journal
 
 
-def _line(key: str, answer: int) -> str:
-    return json.dumps({"view": key, "card": card_text(answer) if 0 <= answer < CARDS else None}) + "\n"
+def _line(key: str, answer: int, usage: Usage) -> str:
+    entry = {"view": key, "card": card_text(answer) if 0 <= answer < CARDS else None}
+    return json.dumps(entry | {"usage": dataclasses.asdict(usage)} if usage else entry) + "\n"
 
 
-def _read(path: Path, task: dict[str, Any]) -> dict[str, int]:
-    answers: dict[str, int] = {}
+def _read(path: Path, task: dict[str, Any]) -> Answers:
+    answers = Answers()
     with contextlib.closing(text_lines(path, _MAX_LINE_LENGTH)) as numbered:
         lines = ((number, line) for number, line in numbered if line.strip())
         if first := next(lines, None):
@@ -69,8 +83,9 @@ def _read(path: Path, task: dict[str, Any]) -> dict[str, int]:
         for number, line in lines:
             try:
                 entry = _parsed(line)
-                answers[entry["view"]] = NO_CARD if entry["card"] is None else parse_card(entry["card"])
-            except (HeartsError, KeyError, TypeError):
+                usage = Usage(**{name: whole_number(name, count, 0) for name, count in entry.get("usage", {}).items()})
+                answers.add(entry["view"], NO_CARD if entry["card"] is None else parse_card(entry["card"]), usage)
+            except (HeartsError, KeyError, TypeError, AttributeError):
                 if line.endswith("\n"):
                     raise HeartsError(f"{path}, line {number} is damaged. Delete that line to go on.") from None
     return answers
