@@ -77,7 +77,9 @@ class Comparison:
             state, observations, hands, scores = self.step(state, cards, key, seats)
             assert np.allclose(state.rewards, paid.rewards * playing[:, None], rtol=0, atol=1e-5), "rewards differ"
             ended = playing & games.hand_over
-            for name, flags in zip(met, (True, games.moon_shooter >= 0, games.winners.any(1), paid.truncated), strict=True):
+            for name, flags in zip(
+                met, (True, games.moon_shooter >= 0, games.winners.any(1), paid.truncated), strict=True
+            ):
                 met[name] += int((ended & flags).sum())
             if whole_games and (going_on := ended & ~games.over).any():
                 held, deals = np.asarray(hands), [None] * size

@@ -58,8 +58,12 @@ def run_command(line):
         assert all((ROOT / word).exists() for word in words if word.endswith((".py", ".txt")))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def marked(page):
+    needs_extras = page.stem in ("jax", "language-models")
+    return pytest.param(page, marks=pytest.mark.integration if needs_extras else pytest.mark.slow)
+
+
+@pytest.mark.parametrize("page", [marked(page) for page in PAGES], ids=lambda page: str(page.relative_to(ROOT)))
 def test_code_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

@@ -66,7 +66,8 @@ def test_games_that_ended_before_an_exception_are_given():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files as POSIX does")
 def test_a_failed_write_keeps_the_whole_records():
-    limited = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)); import hearts_train.cli as c; c.main()"
+    limited = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))\n"
+    limited += "from hearts_train.cli import main; main()"
     arguments = [*RECORDERS[0].format("duck").split(), "a.jsonl"]
     failed = subprocess.run([sys.executable, "-c", limited, *arguments], capture_output=True, text=True)
     kept = list(read_records("a.jsonl"))

@@ -2,7 +2,6 @@
 
 import random
 import re
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -21,7 +20,14 @@ from pgx.experimental import act_randomly, auto_reset  # noqa: E402
 from hearts_env.jax import Hearts, from_games  # noqa: E402
 from jax_reference import Comparison, hard_games, random_variant, same  # noqa: E402
 
-KINDS = [("hand", None), ("game", None), ("hand", "trick"), ("game", "relative"), ("game", "penalty"), ("game", "trick")]
+KINDS = [
+    ("hand", None),
+    ("game", None),
+    ("hand", "trick"),
+    ("game", "relative"),
+    ("game", "penalty"),
+    ("game", "trick"),
+]
 
 
 def keys(size, seed=0):
@@ -219,8 +225,3 @@ jax.jit(env.step)(state, state.legal_action_mask.argmax())
 print({"torch", "numba", "hearts_env.engine"} & sys.modules.keys())
 """
     assert python(code).stdout == "set()\n"
-
-
-def test_the_manuals_examples_run():
-    page = (Path(__file__).parents[2] / "docs" / "jax.md").read_text("utf-8")
-    assert python("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))).stdout

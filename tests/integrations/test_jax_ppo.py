@@ -60,7 +60,9 @@ def test_advantages_follow_each_seat(example, gae_lambda):
 
 def test_it_learns_on_four_devices_and_plays_in_hearts_eval(example, tmp_path):
     path = tmp_path / "policy.safetensors"
-    done = python(ON_FOUR_DEVICES, path, env=os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}, cwd=ROOT)
+    done = python(
+        ON_FOUR_DEVICES, path, env=os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}, cwd=ROOT
+    )
     assert "7,680 hands, over 4 " in done.stdout
     name = f"train.integrations.jax_ppo:load:path={path}"
     result = hearts("eval", name, "--vs", "random", "--deals", 300, "--workers", 1, "--json")

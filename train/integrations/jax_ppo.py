@@ -1,7 +1,7 @@
 """Self-play PPO in JAX: one network plays every seat, and the games are sharded over all devices.
 
-    pip install ".[jax]" && python train/integrations/jax_ppo.py --minutes 5 --out jax_ppo.safetensors
-    hearts eval train.integrations.jax_ppo:load:path=jax_ppo.safetensors --vs random
+pip install ".[jax]" && python train/integrations/jax_ppo.py --minutes 5 --out jax_ppo.safetensors
+hearts eval train.integrations.jax_ppo:load:path=jax_ppo.safetensors --vs random
 """
 
 import functools

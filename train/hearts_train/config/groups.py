@@ -71,9 +71,9 @@ class RunSettings:
 @dataclass(kw_only=True, eq=False, repr=False)
 class NetworkSettings:
     observation: Plugin = "cards"
-    """What the policy reads: an encoding of the env, or your module:name."""
+    """What the policy reads: an encoding of the env, or your module:name. With "transformer" it is "tokens"."""
     network: Plugin = "cards"
-    """The policy's network: "cards", "gated", "mlp", "sequence", or your module:Class."""
+    """The policy's network: "cards", "gated", "mlp", "sequence", "transformer", or your module:Class."""
     network_options: Options = field(default_factory=dict)
     """A built-in network's `width`, `depth` and `card_width`, or the arguments of yours."""
 

@@ -205,6 +205,8 @@ def _resolved(checked: _Checked, given: dict[str, Any], taken: Mapping[str, Any]
         own |= {"observation": spec.observation, "network": spec.name}
         if given.get("network", spec.name) == spec.name:
             given = given | {"network_options": spec.options | checked.network_options}
+    if given.get("network") == "transformer" or given.get("observation") == "tokens":  # they go together
+        own = {"network": "transformer", "observation": "tokens"} | own
     return own | given
 
 
