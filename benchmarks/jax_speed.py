@@ -28,18 +28,17 @@ def pgx_steps(env: Any, games: int) -> Workload:
         seen = state.observation[jax.random.randint(key, (), 0, games)]
         return step(state, act_randomly(keys[0], state.legal_action_mask), keys[1:]), seen
 
-    @jax.jit
     def play(state: Any, key: jax.Array) -> tuple[Any, jax.Array, jax.Array]:
         keys = jax.random.split(key, STEPS + 1)
         state, seen = jax.lax.scan(move, state, keys[1:])
         return state, keys[0], jnp.sum(seen)
 
-    key = jax.random.key(0)
+    key, compiled = jax.random.key(0), jax.jit(play)
     state = jax.jit(jax.vmap(env.init))(jax.random.split(key, games))
 
     def work() -> int:
         nonlocal state, key
-        state, key, _ = jax.block_until_ready(play(state, key))
+        state, key, _ = jax.block_until_ready(compiled(state, key))
         return STEPS * games
 
     return work

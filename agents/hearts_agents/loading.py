@@ -172,7 +172,7 @@ def split_name(agent: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
     if kind in OUTSIDE and "=" in options:
         before, *command = re.split(r"(?:^|,)\s*command\s*=", options, maxsplit=1)
         # A model's name stays text, even if it is 3.10.
-        model = {"model": text.strip() for text in re.findall(r"(?:^|,)\s*model\s*=([^,]*)", before)}
+        model = dict(re.findall(r"(?:^|,)\s*(model)\s*=\s*([^,]*[^,\s])", before))
         return kind, parse_options(before) | model | ({"command": command[0].strip()} if command else {})
     name, colon, options = text.rpartition(":")
     if colon and "=" in options and checkpoint_path(text.removesuffix(_WITH_SEARCH)) is None:

@@ -43,7 +43,8 @@ _SURE = re.compile(
 )
 # "As", "ah", "HQ" and "2 hearts" have other meanings too. They are cards only with no other word in their phrase.
 _DOUBTFUL = re.compile(
-    rf"{_START}(?:({_RANK})[ -]?({_SUIT})|({_SHORT})[ -]?({_LETTER})|({_LETTER})({_SHORT})|({_SUIT}|{_SYMBOL}) ({_RANK})){_END}",
+    rf"{_START}(?:({_RANK})[ -]?({_SUIT})|({_SHORT})[ -]?({_LETTER})"
+    rf"|({_LETTER})({_SHORT})|({_SUIT}|{_SYMBOL}) ({_RANK})){_END}",
     re.I,
 )
 _PHRASE = re.compile(

@@ -35,7 +35,8 @@ _BEST = "(?:best|safest|optimal|right|correct|only(?: legal)?|final|chosen|selec
 
 _FINAL = _pattern(rf"(?:\banswer(?: ?[:=>\n]| is\b| (?={CARD}))|\\boxed){_LEAD_IN}{_RUN}")
 _LABELLED = _pattern(
-    rf"(?:^|[.,{{<(\[]) ?(?:(?:my (?!cards)|the |{_BEST} ){{0,2}}{_NOUN}(?: to {_VERB})?|discard) ?[:=>]{_LEAD_IN}{_RUN}"
+    rf"(?:^|[.,{{<(\[]) ?(?:(?:my (?!cards)|the |{_BEST} ){{0,2}}{_NOUN}(?: to {_VERB})?|discard)"
+    rf" ?[:=>]{_LEAD_IN}{_RUN}"
 )
 _ALONE = rf"[ (\[{{>-]{{0,9}}(?:(?:so|therefore|thus|the)\b[ ,:]{{0,3}}){{0,2}}{_RUN}[ )\]}}]{{0,9}}"
 _ALONE_LAST = _pattern(rf"(?:\A|[.!?]\s|(?<=[^:\s]) ?\n)\s{{0,9}}{_ALONE}(?: it is)?[.!\s]{{0,9}}\Z")
@@ -52,7 +53,8 @@ _CORRECTION = _pattern(r"\b(?:wait|actually|on second thoughts?|correction|chang
 _CONCLUSION = _pattern(r"\b(?:so|therefore|thus|hence|finally|overall|instead)\b")
 _SUPPOSED = _pattern(r"\b(?:if|unless|suppose|whether|when|should I|could|might|may|can|later|next|afterwards)\b")
 _REJECTED = _pattern(
-    rf"(?:\b(?:not|never|cannot|avoid\w*|keep\w*|sav(?:e|ing)|instead of|rather than)|n['’]t)\b[^.,;:!?\n{CARD[1:-1]}]{{0,30}}{_RUN}"
+    rf"(?:\b(?:not|never|cannot|avoid\w*|keep\w*|sav(?:e|ing)|instead of|rather than)|n['’]t)\b"
+    rf"[^.,;:!?\n{CARD[1:-1]}]{{0,30}}{_RUN}"
     rf"|{_RUN} ?(?:\?|(?:is|are|would be) (?:not|too|illegal|bad|risky)\b)"
 )
 

@@ -1,4 +1,4 @@
-"""Where `chat` sends its prompts, and with which key. No error here repeats what it was given, which may be a secret."""
+"""Where `chat` sends its prompts, and with which key. No error here repeats its input, which may be a secret."""
 
 import ipaddress
 import os

@@ -117,7 +117,7 @@ def _reply_in(body: str) -> Reply | None:
     """Servers leave out fields that OpenAI's types promise, and some give the content in parts."""
     try:
         completion = json.loads(body)
-        choice, usage = next(iter(completion["choices"]), {}), completion.get("usage") or {}
+        choice, usage = (completion["choices"] or [{}])[0], completion.get("usage") or {}
         content = (choice.get("message") or {}).get("content") or ""
         text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
         tokens = [max(0, int(usage.get(name) or 0)) for name in ("prompt_tokens", "completion_tokens")]

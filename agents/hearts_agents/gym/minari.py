@@ -53,9 +53,9 @@ def save_minari(
     if seats is None:
         seats = [0] if player is None else range(players)
     seats = sorted({whole_number("seat", seat, 0, players - 1) for seat in seats})
-    options = {"episode": first.episode, "reward": reward, "observation": observation, "dtype": "int8", "flat": flat}
+    options: dict[str, Any] = {"episode": first.episode, "reward": reward, "observation": observation, "flat": flat}
     # The env has no opponents from the records: a name in a file must not decide what is loaded.
-    with gymnasium.make("hearts_agents:Hearts-v0", rules=first.rules.describe(), **options) as env:
+    with gymnasium.make("hearts_agents:Hearts-v0", rules=first.rules.describe(), dtype="int8", **options) as env:
         described = env.observation_space, env.action_space, env.spec
     episodes = _episodes(first, records, observation, reward, seats, player, flat)
     try:

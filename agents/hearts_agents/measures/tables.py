@@ -70,8 +70,12 @@ def diagnosis_sections(diagnosis: DiagnosisFigures) -> list[Section]:
             "Over training",
             ["hands trained", "deals", "gap", *(part.name for part in diagnosis.parts)],
             [
-                [step.agent if step.hands is None else f"{step.hands:,}", f"{step.deals:,}"]
-                + [within(step.gap, step.gap_ci), *(within(part.gap, part.gap_ci) for part in step.parts)]
+                [
+                    step.agent if step.hands is None else f"{step.hands:,}",
+                    f"{step.deals:,}",
+                    within(step.gap, step.gap_ci),
+                    *(within(part.gap, part.gap_ci) for part in step.parts),
+                ]
                 for step in diagnosis.history
             ],
         ),
