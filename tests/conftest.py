@@ -5,6 +5,7 @@ import pytest
 # Tests run side by side, one per core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # TRL reports each trainer that is made
 
 
 @pytest.fixture(scope="session")

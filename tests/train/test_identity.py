@@ -137,7 +137,7 @@ def test_a_stored_run_starts_no_program_unless_the_user_names_it(quick, tmp_path
     train(quick, tmp_path, on_update=lambda *_: True)
     saved = tmp_path / "config.toml"
     saved.write_text(saved.read_text().replace("eval_opponents = []", 'eval_opponents = ["program:command=none"]'))
-    assert "would start a program" in hearts("train", "--resume", "--out", tmp_path).stderr
+    assert "could start a program" in hearts("train", "--resume", "--out", tmp_path).stderr
     assert hearts("train", "--resume", "--out", tmp_path, "--set", "eval_opponents=duck", "--deals", 0).exit_code == 0
 
 
