@@ -110,7 +110,8 @@ def test_the_reference_names_every_setting_rule_slice_and_metric(tiny_run):
     wanted = {
         "training": [field.name for field in dataclasses.fields(Config)] + list(read_metrics(tiny_run)[0]),
         "rules": [field.name for field in dataclasses.fields(Rules)],
-        "env": [name for encoding in ENCODINGS for name in Encoding(encoding).slices],
+        "env": [name for encoding in ENCODINGS if encoding != "tokens" for name in Encoding(encoding).slices],
+        "sequence-models": list(Encoding("tokens").slices),
     }
     for page, names in wanted.items():
         text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")

@@ -88,7 +88,7 @@ def test_layouts_are_frozen_for_this_version(observation):
         "history": "2ec462b376084d32",
         "cards": "e567dfa063aa2771",
         "clues": "8d9830067cd01f33",
-        "tokens": "PIN",
+        "tokens": "36d5075c3cbbb0d5",
     }
     assert (VERSION, digest.hexdigest()[:16]) == (1, golden[observation])
 

@@ -113,7 +113,23 @@ def test_no_text_gives_a_card_that_is_not_legal_or_another_error():
     rng, view, read = random.Random(0), Game(seed=0).view(), 0
     words = [
         *map(card_name, range(52)),
-        *'Answer: or not I play <think> </think> ** \n \\u26 \ud800 of spades { "'.split(" "),
+        *[
+            "Answer:",
+            "or",
+            "not",
+            "I",
+            "play",
+            "<think>",
+            "</think>",
+            "**",
+            "\n",
+            "\\u26",
+            "�",
+            "of",
+            "spades",
+            "{",
+            '"',
+        ],
     ]
     for _ in range(500):
         try:

@@ -14,7 +14,7 @@ from hearts_env.cards import card_names
 from hearts_env.text import PROMPT_VERSION, prompt
 from helpers import random_position
 
-PROMPT_DIGESTS = {"v1": "PIN"}
+PROMPT_DIGESTS = {"v1": "db0dc83367009ea0"}
 
 
 def listed(text):

@@ -237,3 +237,22 @@ def test_torchrl_wraps_the_aec_env():
     points = steps["next", "player_0", "info", "hand_points"][-1, 0].tolist()
     assert (len(steps), sum(points) % 26) == (64, 0)
     assert [-steps["next", f"player_{seat}", "reward"].sum() for seat in range(4)] == points != [0] * 4
+
+
+def test_supersuit_stacks_the_frames_of_the_flat_env():
+    import supersuit
+
+    stacked, plain = supersuit.frame_stack_v2(hearts_env.env(flat=True), 3), hearts_env.env()
+    for env in (stacked, plain):
+        env.reset(seed=0)
+    seen = {agent: [] for agent in plain.agents}
+    for agent in stacked.agent_iter():
+        (frames, reward, done, _, info), (observation, wanted, *_) = stacked.last(), plain.last()
+        assert (agent, reward) == (plain.agent_selection, wanted)
+        if not done:
+            seen[agent].append(observation["observation"])
+            assert np.array_equal(info["action_mask"], observation["action_mask"])
+            assert len(seen[agent]) < 3 or np.array_equal(frames, np.concatenate(seen[agent][-3:]))
+        for env in (stacked, plain):
+            env.step(None if done else int(info["action_mask"].argmax()))
+    assert [len(frames) for frames in seen.values()] == [16] * 4

@@ -10,7 +10,6 @@ import pytest
 import hearts_agents
 import hearts_env
 from hearts_agents import evaluate
-from hearts_env import Game, parse_card
 
 EXAMPLES = Path(__file__).parents[2] / "train" / "examples"
 LEARNERS = ["ppo", "deep_monte_carlo", "magnetic_mirror_descent", "imitation"]
@@ -64,9 +63,6 @@ def test_the_text_agent_plays_what_its_model_says(example):
     (result,) = evaluate(text.TextAgent(model), "heuristic", skip_forced=True, on_illegal="replace", **options).results
     assert result.illegal_moves.count == 0
     assert any(prompt.startswith("In the tricks of hand 1") for prompt in prompts)
-    view = Game(seed=0).view()
-    for reply, card in [("As I see it, not the A♠: I play 10H.", "TH"), (" qs\n", "QS"), ("**K ♦**", "KD")]:
-        assert text.TextAgent(lambda prompt, reply=reply: reply).act(view) == parse_card(card)
     (result,) = evaluate(
         text.TextAgent(lambda prompt: "Ah, as you wish."), "duck", deals=1, on_illegal="replace"
     ).results

@@ -1,26 +1,23 @@
-"""A text agent: it puts `view.describe()` to any function from a prompt to a reply, such as a language model.
+"""A text agent: it adds a memory of earlier hands to the prompt of a language model.
 
     python train/examples/text_agent.py --deals 20                        # with a stand-in for the model
     python train/examples/text_agent.py --deals 20 --model my_model:reply
 
-A model is slow and sometimes wrong. So the evaluation does not ask it for forced moves, and when a reply names no
-legal card it plays a random one and counts that, instead of stopping.
+For a model without memory, `hearts_agents.from_text(model)` is the whole agent. A model is slow and sometimes wrong. So
+the evaluation does not ask it for forced moves, and for an illegal reply it plays a random card and counts that.
 """
 
 import argparse
 import pkgutil
-import re
 import sys
 from collections.abc import Callable
 
 import hearts_agents
-from hearts_env import SeatView, parse_card
+from hearts_env import IllegalMoveError, SeatView, parse_card
+from hearts_env.text import prompt, read_reply
 
 Model = Callable[[str], str]
 NO_CARD = -1
-QUESTION = "Think if you like, then end your reply with the card that you choose, such as QS or 10H."
-# A rank and a suit, as a symbol or a capital letter. Small letters would make cards of "as" and "ah".
-CARD = re.compile(r"(?<![A-Za-z0-9])(?:10|[2-9TJQKA])(?: ?[♣♦♥♠]|[CDHS](?![A-Za-z]))")
 
 
 class TextPlayer:
@@ -31,9 +28,11 @@ class TextPlayer:
         self.earlier: list[str] = []
 
     def act(self, view: SeatView) -> int:
-        reply = self.model("\n".join([*self.earlier, view.describe(), QUESTION]))
-        named = CARD.findall(reply.strip().upper() if len(reply.strip()) <= 3 else reply)
-        return parse_card(named[-1]) if named else NO_CARD
+        reply = self.model("\n".join([*self.earlier, prompt(view)]))
+        try:
+            return read_reply(reply, view)[0]
+        except IllegalMoveError:
+            return NO_CARD
 
     def hand_ended(self, view: SeatView) -> None:
         taken = ", ".join(f"seat {seat} took {points}" for seat, points in enumerate(view.points))
@@ -52,10 +51,10 @@ class TextAgent:
         return self.for_seat().act(view)
 
 
-def stand_in(prompt: str) -> str:
+def stand_in(text: str) -> str:
     """Not a model: it reads the legal cards from the prompt, passes the highest and plays the lowest."""
-    legal = CARD.findall(prompt.rpartition("Legal cards:")[2].splitlines()[0])
-    choose = max if "that you pass" in prompt else min
+    legal = text.rpartition("Legal cards:")[2].splitlines()[0].split()
+    choose = max if "that you pass" in text else min
     return f"I choose {choose(legal, key=lambda name: parse_card(name) % 13)}."
 
 
