@@ -1,14 +1,13 @@
 """The pgx env: episodes and rewards."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pgx
 from jax import Array
-from pgx._src import api_test
 
 from hearts_env.cards import CARDS
 from hearts_env.errors import HeartsError, one_of
@@ -16,9 +15,6 @@ from hearts_env.jax.observation import compact
 from hearts_env.jax.state import ENV_ID, State, state_of
 from hearts_env.jax.table import ALL_POINTS, Table, deal, hand_over, hand_points, move, select, trick_points, winners
 from hearts_env.rules import RulesLike, as_rules
-
-# pgx has no registry, and its api_test admits only the ids of its own games. This adds ours to that list alone.
-api_test.EnvId = Literal[pgx.EnvId, "hearts"]
 
 
 class Hearts(pgx.Env):  # type: ignore[misc]

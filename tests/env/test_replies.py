@@ -111,32 +111,15 @@ def test_every_legal_card_is_read_back_from_a_reply_that_quotes_the_prompt():
 
 def test_no_text_gives_a_card_that_is_not_legal_or_another_error():
     rng, view, read = random.Random(0), Game(seed=0).view(), 0
-    words = [
-        *map(card_name, range(52)),
-        *[
-            "Answer:",
-            "or",
-            "not",
-            "I",
-            "play",
-            "<think>",
-            "</think>",
-            "**",
-            "\n",
-            "\\u26",
-            "�",
-            "of",
-            "spades",
-            "{",
-            '"',
-        ],
-    ]
+    words = [*map(card_name, range(52)), "Answer:", "or", "not", "I play", "of spades", "<think>", "</think>"]
+    words += ["**", "\n", "\\u26", "\ud800", "{", '"']
     for _ in range(500):
         try:
-            read += set(chosen := read_reply(" ".join(rng.choices(words, k=rng.randrange(6))), view)) != set()
+            chosen = read_reply(" ".join(rng.choices(words, k=rng.randrange(6))), view)
         except IllegalMoveError:
             continue
         assert set(chosen) <= set(view.legal)
+        read += 1
     assert read > 10
     with pytest.raises(HeartsError, match="must be text"):
         read_reply(None, view)

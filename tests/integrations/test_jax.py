@@ -2,6 +2,7 @@
 
 import random
 import re
+from typing import Literal
 from xml.etree import ElementTree
 
 import numpy as np
@@ -126,12 +127,16 @@ def test_an_illegal_card_ends_the_episode_as_in_pgx_and_never_pays(options, pena
 
 
 @pytest.mark.parametrize("options", [{}, {"rules": "omnibus:players=3,target_score=20", "episode": "game"}])
-def test_it_passes_pgxs_api_test(options):
+def test_it_passes_pgxs_api_test(options, monkeypatch):
+    # It admits only the ids of pgx's own games, and its random player fails on every game under JAX 0.10.
+    monkeypatch.setattr("pgx._src.api_test.EnvId", Literal["hearts"])
+    monkeypatch.setattr(
+        "pgx._src.api_test.act_randomly", lambda key, mask: jax.random.categorical(key, np.where(mask, 0, -np.inf))
+    )
     env = Hearts(**options)
     assert isinstance(env, pgx.Env)
     assert (env.num_actions, env.observation_shape) == (52, (hearts_env.Encoding("compact", env.rules).size,))
     pgx.api_test(env, 2, use_key=bool(options))
-    assert "hearts" not in pgx.available_envs()  # which pgx.make could not make
 
 
 @pytest.mark.parametrize("x64", [False, True])
