@@ -87,7 +87,7 @@ def truth(monkeypatch):
     single_seat_step, aec_step = SingleSeatGames.step, hearts_env.raw_env.step
 
     def before(episode, encoding, game):
-        key, referee = encoding(game.view()).tobytes(), refereed(game)
+        key, referee = encoding(game.view()).astype(np.float32).tobytes(), refereed(game)
         legal[key] = referee.legal()
         under_way.setdefault(episode, []).append((key, game.turn, referee.points()[game.turn]))
 
