@@ -21,6 +21,7 @@ SMALL_BUDGETS = {
     "eval": "--deals 1",
     "ladder": "--deals 1",
     "exploit": "--minutes 0.001 --deals 1 --threads 1",
+    "diagnose": "--deals 8",
     "review": "--samples 2",
     "bench": "--seconds 0.001",
     "advise": "--samples 2",
@@ -48,7 +49,7 @@ def run_command(line):
     elif words[:2] == ["hearts", "play"]:  # it serves until it is stopped
         main.commands["play"].make_context("play", words[2:])
     elif words[:1] == ["hearts"]:
-        budget = SMALL_BUDGETS.get(words[1], "").split()
+        budget = [] if "--suite" in words else SMALL_BUDGETS.get(words[1], "").split()
         if words[1] == "train":
             budget += ["--hands", "32"] if "--hands" in words else ["--minutes", "0.001"]
         done = hearts(*words[1:], *budget)

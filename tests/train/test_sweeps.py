@@ -140,7 +140,7 @@ def test_a_killed_sweep_stops_its_runs_and_goes_on_where_it_stopped(tiny_config,
     train(saved_config(second), tmp_path / "alone")
     assert open_checkpoint(second).digests == open_checkpoint(tmp_path / "alone").digests
     assert "another hands" in hearts(*arguments, "--hands", 32).stderr
-    failed = hearts("sweep", tmp_path / "c.toml", "--vary", "algorithm=user_plugins:Typo", "--seeds", 1, "--out", out)
+    failed = hearts("sweep", "--hands", 32, "--vary", "algorithm=user_plugins:Typo", "--seeds", 1, "--out", out)
     assert (failed.exit_code, "reutrns" in failed.stderr) == (1, True)
 
 
