@@ -19,14 +19,20 @@ from hearts_train.bench import TABLES, Figure, Workload, batch_steps, rate
 STEPS = 64  # in one call
 
 
-def pgx_steps(env: Any, games: int) -> Workload:
+def random_actions(key: jax.Array, mask: jax.Array) -> jax.Array:
+    """One draw a game, as in BatchEnv. pgx's act_randomly draws for each action, and costs more than a step."""
+    legal_up_to = mask.astype(jnp.float32) @ jnp.tri(mask.shape[1]).T
+    return (legal_up_to <= jax.random.uniform(key, (len(mask), 1)) * legal_up_to[:, -1:]).sum(1)
+
+
+def pgx_steps(env: Any, games: int, choose: Any = random_actions) -> Workload:
     """pgx's usual loop. The observation is part of the scan's carry and is read, so it cannot be optimised away."""
     step = jax.vmap(auto_reset(env.step, env.init))
 
     def move(state: Any, key: jax.Array) -> tuple[Any, jax.Array]:
         keys = jax.random.split(key, games + 1)
         seen = state.observation[jax.random.randint(key, (), 0, games)]
-        return step(state, act_randomly(keys[0], state.legal_action_mask), keys[1:]), seen
+        return step(state, choose(keys[0], state.legal_action_mask), keys[1:]), seen
 
     def play(state: Any, key: jax.Array) -> tuple[Any, jax.Array, jax.Array]:
         keys = jax.random.split(key, STEPS + 1)
@@ -52,6 +58,7 @@ def main(games: int, seconds: float, rounds: int) -> None:
     sides = {
         "Hearts": pgx_steps(Hearts(), games),
         "Hearts, whole games": pgx_steps(Hearts(episode="game"), games),
+        "Hearts, with act_randomly": pgx_steps(Hearts(), games, act_randomly),
         "sparrow_mahjong": pgx_steps(pgx.make("sparrow_mahjong"), games),
         "BatchEnv, float32": batch_steps("float32", games),
     }

@@ -69,12 +69,34 @@ def select(condition: Array, chosen: Any, other: Any) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, other)
 
 
+def _scrambled(words: Array) -> Array:
+    """MurmurHash3's finaliser."""
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35), (16, 1)):
+        words = (words ^ words >> shift) * np.uint32(factor)
+    return words
+
+
+def _holders(rules: Rules, key: Array) -> Array:
+    """[52]: each card goes to a seat with a chance in proportion to the cards that the seat still lacks.
+
+    Under `vmap` this runs at every step of every game, for the few that need it. So it does not sort, and it stretches
+    64 random bits.
+    """
+
+    def give(ends: list[Array], place: Array) -> tuple[list[Array], Array]:
+        return [end - (place < end) for end in ends], sum((place >= end).astype(np.int32) for end in ends)
+
+    deck = np.flatnonzero([rules.deck >> card & 1 for card in range(CARDS)])
+    first, second = jax.random.bits(key, (2,), np.uint32)
+    left = np.arange(len(deck), 0, -1, dtype=np.uint32)
+    places = (_scrambled(_scrambled(first + left) ^ second) >> 6) * left >> 26  # even from 0 to left - 1
+    ends = [jnp.uint32(rules.hand_size * seat) for seat in range(1, rules.players)]
+    seats = jax.lax.scan(give, ends, places)[1]
+    return seats if len(deck) == CARDS else jnp.full(CARDS, -1, np.int32).at[deck].set(seats)
+
+
 def deal(rules: Rules, key: Array, scores: Array, hand_number: Array, cycle_position: Array) -> Table:
-    """Under `vmap` this runs at every step of every game, for the few that need it, so it avoids a sort."""
-    in_deck = np.array([rules.deck >> card & 1 for card in range(CARDS)], bool)
-    lots = jax.random.bits(key, (CARDS,), np.uint32) << 6 | np.arange(CARDS, dtype=np.uint32)  # no two are equal
-    places = ((lots[:, None] < lots) & in_deck[:, None]).sum(0, dtype=np.int32)
-    hands = as_sets((places // rules.hand_size == np.arange(rules.players)[:, None]) & in_deck)
+    hands = as_sets(_holders(rules, key) == np.arange(rules.players)[:, None])
     cycle_position %= len(rules.pass_cycle)
     direction = jnp.array([rules.direction_code(word) for word in rules.pass_cycle], np.int32)[cycle_position]
     passing, nothing = direction != DIRECTIONS.index("hold"), jnp.zeros_like(hands)
