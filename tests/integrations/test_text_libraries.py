@@ -75,10 +75,16 @@ def test_grpo_pays_a_card_its_value_and_an_illegal_reply_less_than_any(grpo):
         assert illegal < min(paid)
 
 
-def test_grpo_takes_real_steps(grpo, tmp_path, capsys):
+def test_grpo_takes_real_steps(grpo, tmp_path, capsys, monkeypatch):
     from transformers import AutoModelForCausalLM
 
-    options = ["--steps", "2", "--prompts", "2", "--replies", "4", "--max-tokens", "12", "--positions", "2"]
+    def card_value(completions, row, **_):
+        """Two replies of so small a model are mostly both illegal, and equal rewards would teach nothing."""
+        return np.add(value(completions, row), [0, 0.01]).tolist()
+
+    value = grpo.card_value
+    monkeypatch.setattr(grpo, "card_value", card_value)
+    options = ["--steps", "2", "--prompts", "1", "--replies", "2", "--max-tokens", "12", "--positions", "2"]
     grpo.main(["--model", SMALL_MODEL, "--out", str(tmp_path / "out"), *options])
     before, after = (
         AutoModelForCausalLM.from_pretrained(name, dtype="float32") for name in (SMALL_MODEL, tmp_path / "out")
@@ -86,5 +92,5 @@ def test_grpo_takes_real_steps(grpo, tmp_path, capsys):
     assert not before.lm_head.weight.equal(after.lm_head.weight)
     steps = json.loads((tmp_path / "out" / "trainer_state.json").read_text())["log_history"][:-1]
     assert [step["step"] for step in steps] == [1, 2]
-    assert any(step["grad_norm"] > 0 for step in steps)
+    assert all(step["grad_norm"] > 0 for step in steps)
     assert "after training: a loss of" in capsys.readouterr().out
