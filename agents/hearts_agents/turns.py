@@ -196,12 +196,14 @@ class Table:
         return cards
 
 
-def play_seats(games: GameBatch, agent: LoadedAgent, seats: NDArray[np.bool_] | None = None) -> None:
+def play_seats(
+    games: GameBatch, agent: LoadedAgent, seats: NDArray[np.bool_] | None = None, on_play: PlayCallback | None = None
+) -> None:
     """Let one agent play `seats` [games, seats], or all of them."""
-    if seats is None and agent.finish_hands(games):
+    if seats is None and on_play is None and agent.finish_hands(games):
         return
     indexes = np.zeros((len(games), games.rules.players), np.int64) if seats is None else np.where(seats, 0, OPEN)
-    Table([Player(agent.name, agent)], indexes).play(games)
+    Table([Player(agent.name, agent)], indexes).play(games, on_play)
 
 
 def apart_by_deal(games: GameBatch, rows: Rows) -> list[Rows]:

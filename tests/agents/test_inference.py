@@ -108,7 +108,22 @@ def test_a_move_draws_the_deals_that_fit_its_time(monkeypatch, ms):
         if not GameBatch.of([game := played_by(search.prior, seed, 40)[0]]).views().trivial
     )
     assert search.act(game.view()) in game.legal
-    assert 10 * ms - 16 <= sum(drawn) <= 10 * ms
+    assert 8 * ms <= sum(drawn) <= 10 * ms
+
+
+@pytest.mark.parametrize("ms", [1, 10, 100])
+def test_play_outs_that_would_overrun_the_budget_are_given_up(monkeypatch, ms):
+    """On a clock where each step of the play-outs takes a twenty-fifth of the budget, so that none can finish."""
+    search, steps = load(f"champion+search:ms={ms}", 0), []
+    ask = search.player.ask
+    monkeypatch.setattr(search.player, "ask", lambda *arguments: steps.append(ms / 25) or ask(*arguments))
+    monkeypatch.setattr(time, "perf_counter", lambda: sum(steps) / 1000)
+    search.settings = dataclasses.replace(search.settings, least_probability=0)
+    games = GameBatch(1, seed=0, pass_direction="hold")
+    for _ in range(4):
+        games.play(games.legal.argmax(1))
+    assert search.act_batch(games.views()) == search.prior.act_batch(games.views())
+    assert 0.9 * ms < sum(steps) <= ms
 
 
 def test_the_weighted_search_overrules_a_policy_that_would_take_the_queen(tiny_run):
@@ -130,7 +145,7 @@ def test_a_small_lead_overrules_the_policy_only_after_the_first_tricks(monkeypat
     cards, shares = np.array([view.legal[0], view.legal[-1]]), np.zeros((1, 52))
     shares[0, cards] = softmax(np.array([0.0, -1.0]))
     monkeypatch.setattr(search.prior, "probabilities_batch", lambda view: shares)
-    monkeypatch.setattr(search.sampler, "weights", lambda view, worlds, settings: np.ones(len(worlds)))
+    monkeypatch.setattr(search.sampler, "weights", lambda view, worlds, *_: np.ones(len(worlds)))
     monkeypatch.setattr(search, "values", lambda ends, *_: np.resize([0, 0.2], len(ends)))
     assert cards[0] != cards[1]
     assert search.act(view) == cards[int(overruled)]

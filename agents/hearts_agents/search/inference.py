@@ -1,5 +1,7 @@
 """What the other seats' plays say about their cards, on the guess that they play as a network would."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,14 +13,19 @@ from hearts_env.kernels import LEGAL, States, count, distinct_cards, has, highes
 from hearts_env.view_batch import ViewBatch
 
 Doubles = NDArray[np.float64]
+OnStep = Callable[[], None] | None
 
 
-def log_likelihoods(agent: NetworkAgent, view: ViewBatch, worlds: GameBatch, settings: SearchSettings) -> Doubles:
+def log_likelihoods(
+    agent: NetworkAgent, view: ViewBatch, worlds: GameBatch, settings: SearchSettings, on_step: OnStep = None
+) -> Doubles:
     """For each of `worlds`, which fit the one row of `view`: of the plays that the other seats have made."""
     temperatures, noises = np.array(settings.style_temperatures), np.array(settings.style_noises)
     replay, by_style = worlds.clone(), np.ones((view.rules.players, len(worlds), len(temperatures)))
     replay.take_back_plays()
     for seat, card in view.plays[0, : view.play_count.item()].tolist():
+        if on_step:
+            on_step()
         if seat != view.seat.item():
             views = replay.views()
             if len(rows := np.flatnonzero(~views.forced)):

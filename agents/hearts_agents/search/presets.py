@@ -55,11 +55,10 @@ def network_search(
         inference=timed if inference is None else switch("inference", inference),
     )
     if timed or settings.inference:  # the number of deals that count is not known beforehand
-        first = math.ceil(64 * min(1.0, (settings.ms or math.inf) / 100))  # it is played before the clock is read
+        first = math.ceil(64 * min(1.0, (settings.ms or math.inf) / 100))  # it shows how long a deal takes
         settings = dataclasses.replace(
             settings,
             first_round=first,
-            smallest_round=math.ceil(first / 4),
             largest_round=2048,
             doubt=2.5,
             typical_gap=4.0,

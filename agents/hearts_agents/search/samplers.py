@@ -9,7 +9,7 @@ from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.features import belief_slots
 from hearts_agents.neural.playable import Playable
 from hearts_agents.neural.stored import StoredPolicy
-from hearts_agents.search.inference import log_likelihoods
+from hearts_agents.search.inference import OnStep, log_likelihoods
 from hearts_agents.search.settings import SearchSettings
 from hearts_agents.turns import play_seats
 from hearts_env.cards import CARDS
@@ -29,7 +29,7 @@ class Sampler:
         """`samples` games for each view, in order."""
         return GameBatch.sample(views, samples, stream)
 
-    def weights(self, view: ViewBatch, worlds: GameBatch, settings: SearchSettings) -> Weights:
+    def weights(self, view: ViewBatch, worlds: GameBatch, settings: SearchSettings, on_step: OnStep = None) -> Weights:
         """How well each of `worlds`, which were drawn for the one row of `view`, explains the plays so far."""
         return np.ones(len(worlds))
 
@@ -48,8 +48,8 @@ class BeliefSampler(Sampler):
         pass_odds = self.pass_odds(views.rules, settings.watched_deals)
         return GameBatch.sample(views, samples, stream, beliefs=beliefs, pass_odds=pass_odds)
 
-    def weights(self, view: ViewBatch, worlds: GameBatch, settings: SearchSettings) -> Weights:
-        return np.exp(settings.new_evidence * log_likelihoods(self.player, view, worlds, settings))
+    def weights(self, view: ViewBatch, worlds: GameBatch, settings: SearchSettings, on_step: OnStep = None) -> Weights:
+        return np.exp(settings.new_evidence * log_likelihoods(self.player, view, worlds, settings, on_step))
 
     def beliefs(self, views: ViewBatch) -> Weights:
         """[views, seats, 52]: the network's probability that a seat holds a hidden card, and 1 for the other cards."""

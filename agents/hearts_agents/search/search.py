@@ -1,7 +1,7 @@
 """Monte Carlo search: draw the hidden cards, try each candidate card in those deals, and play the hands out."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from hearts_agents.agent import BatchedAgent, Cards, LoadedAgent, Probabilities
 from hearts_agents.neural.agent import tempered
 from hearts_agents.search.samplers import Sampler
 from hearts_agents.search.settings import SearchSettings
-from hearts_agents.turns import play_seats
+from hearts_agents.turns import PlayCallback, play_seats
 from hearts_env.cards import CARDS
 from hearts_env.game_batch import GameBatch
 from hearts_env.rows import Rows
@@ -47,20 +47,25 @@ class Search(BatchedAgent):
         return self.player.rules_warning(rules)
 
     def _choose_cards(self, views: ViewBatch) -> Cards:
+        started = time.perf_counter()
         cards = np.empty(len(views), np.int64) if self.prior is None else self.prior.ask(views)
-        for row in self._searched_rows(views):
-            tried, scores = self._race(views[row : row + 1])
+        for row, tried, scores in self._races(views, started):
             cards[row] = tried[scores.argmax()]
         return cards
 
     def _shares(self, views: ViewBatch) -> Probabilities:
         """The improved policy: in proportion to `prior * exp(value / caution)`, over the cards that were tried."""
+        started = time.perf_counter()
         shares = np.empty((len(views), CARDS)) if self.prior is None else self.prior.probabilities_batch(views)
-        for row in self._searched_rows(views):
-            tried, scores = self._race(views[row : row + 1])
+        for row, tried, scores in self._races(views, started):
             shares[row] = 0
             shares[row, tried] = tempered(scores, max(self.settings.caution, np.finfo(float).tiny))
         return shares
+
+    def _races(self, views: ViewBatch, started: float) -> Iterator[tuple[int, Cards, Values]]:
+        for row in self._searched_rows(views):
+            yield row, *self._race(views[row : row + 1], started + self.settings.seconds)
+            started = time.perf_counter()
 
     def _searched_rows(self, views: ViewBatch) -> list[int]:
         if self.prior is None:
@@ -68,10 +73,10 @@ class Search(BatchedAgent):
         late = views.play_count >= (self.settings.first_trick - 1) * views.rules.players
         return np.flatnonzero(late & ~views.passing & ~views.trivial).tolist()
 
-    def _race(self, view: ViewBatch) -> tuple[Cards, Values]:
+    def _race(self, view: ViewBatch, deadline: float) -> tuple[Cards, Values]:
         """The candidates, and each one's score less the best score, as it stood when the card was last tried."""
         settings = self.settings
-        deadline = time.perf_counter() + (settings.ms or np.inf) / 1000
+        check_time = _stop_at(deadline) if settings.ms else None
         cards, head_start = self._candidates(view)
         scores, alive = head_start - head_start.max(), np.arange(len(cards))
         values, weights = np.empty((0, len(cards))), np.empty(0)
@@ -79,20 +84,24 @@ class Search(BatchedAgent):
         while len(alive) > 1 and size:
             started, worlds = time.perf_counter(), self.worlds(view, size)
             drawn, found = drawn + size, np.ones(size)
-            if settings.inference:
-                found = self.sampler.weights(view, worlds, settings)
-                all_weight += found.sum()
-                kept, found = thinned(found, settings.worth_playing * all_weight / drawn)
-                worlds = worlds[kept]
-            latest = self.values(self.played_out(worlds, cards[alive, None]), view).reshape(-1, len(alive))
+            try:
+                if settings.inference:
+                    found = self.sampler.weights(view, worlds, settings, check_time)
+                    all_weight += found.sum()
+                    kept, found = thinned(found, settings.worth_playing * all_weight / drawn)
+                    worlds = worlds[kept]
+                finished = self.played_out(worlds, cards[alive, None], check_time)
+            except _OutOfTimeError:
+                break
+            latest = self.values(finished, view).reshape(-1, len(alive))
             values, weights = np.concatenate([values, latest]), np.concatenate([weights, found])
             scores[alive], contending = self._standings(values, weights, head_start[alive])
             alive, values = alive[contending], values[:, contending]
             now = time.perf_counter()
-            in_time = size * (deadline - now) / max(now - started, 1e-9)
+            in_time = size * settings.round_share * (deadline - now) / max(now - started, 1e-9)
             wanted = drawn if settings.doubling else settings.first_round
             size = int(min(wanted, settings.largest_round, settings.samples - drawn, in_time))
-            size *= in_time >= settings.smallest_round
+            size *= in_time >= settings.first_round / 4  # a smaller round takes nearly as long
         return cards, scores
 
     def _candidates(self, view: ViewBatch) -> tuple[Cards, Values]:
@@ -159,12 +168,12 @@ class Search(BatchedAgent):
             play_seats(worlds, self.player, earlier.repeat(samples, 0))
         return worlds
 
-    def played_out(self, worlds: GameBatch, choices: Cards) -> GameBatch:
+    def played_out(self, worlds: GameBatch, choices: Cards, on_play: PlayCallback | None = None) -> GameBatch:
         """The finished hand in each of `worlds` after each row of `choices`: a card, or the rest of a pass."""
         branches = worlds[np.arange(len(worlds)).repeat(len(choices))]
         for cards in choices.T:
             branches.play(np.tile(cards, len(worlds)))
-        play_seats(branches, self.player)
+        play_seats(branches, self.player, on_play=on_play)
         return branches
 
     def values(self, finished: GameBatch, views: ViewBatch) -> Values:
@@ -182,8 +191,20 @@ class Search(BatchedAgent):
         return values
 
 
+class _OutOfTimeError(Exception):
+    pass
+
+
+def _stop_at(deadline: float) -> Callable[..., None]:
+    def check(*_: object) -> None:
+        if time.perf_counter() > deadline:
+            raise _OutOfTimeError
+
+    return check
+
+
 def thinned(weights: Values, enough: float) -> tuple[Rows, Values]:
     """Fewer rows of the same expected weight, by systematic sampling of those that weigh less than `enough`."""
-    marks = np.ceil(np.minimum(weights / enough, 1).cumsum() - 0.5)
+    marks = np.floor(np.minimum(weights / enough, 1).cumsum() + 0.5)
     kept = np.flatnonzero(np.diff(marks, prepend=0))
     return kept, np.maximum(weights[kept], enough)

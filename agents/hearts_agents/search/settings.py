@@ -1,5 +1,6 @@
 """Every number that shapes a search."""
 
+import math
 from dataclasses import dataclass
 
 
@@ -9,11 +10,11 @@ class SearchSettings:
 
     # How many deals are drawn.
     samples: int = 800  # at most, for one move
-    ms: float | None = None  # about the longest that a move takes
+    ms: float | None = None  # the longest that a move takes
     first_round: int = 200
     doubling: bool = False  # each round is as large as all before it; otherwise, as the first
     largest_round: int = 4096  # which bounds the memory
-    smallest_round: int = 16  # that is begun when time runs short
+    round_share: float = 0.8  # of the time that is left, which a round is sized for; rounds vary in speed
 
     # When a card is dropped.
     doubt: float = 1.5  # standard errors behind the best
@@ -43,3 +44,8 @@ class SearchSettings:
     style_noises: tuple[float, ...] = (0.02, 0.2)
     new_evidence: float = 0.7  # the power of a likelihood: the beliefs that drew the deals already hold part of it
     worth_playing: float = 2.0  # times the mean weight; a lighter deal is played out with a chance in proportion
+
+    @property
+    def seconds(self) -> float:
+        """After which a move's play-outs stop. The rest of `ms` is for the step that is then under way."""
+        return 0.95 * (self.ms or math.inf) / 1000
