@@ -23,7 +23,7 @@ CHANGES = (
     "moon=off",
     "pass_cycle=hold",
 )
-NETWORKS = "classic", "strict", "omnibus"
+NETWORKS = "classic", "omnibus"
 
 
 @click.command(help=__doc__)
@@ -35,7 +35,7 @@ def main(rules: tuple[str, ...], deals: int, seed: int, workers: int | None) -> 
     warnings.filterwarnings("ignore", "This network was trained for")
     folder = CHAMPION / "networks"
     click.echo(f"| rules | {' | '.join(NETWORKS)} |\n|---|{'---|' * len(NETWORKS)}")
-    for played in rules or [f"standard:{change}" for change in CHANGES]:
+    for played in rules or [*(f"standard:{change}" for change in CHANGES), "strict"]:
         cells = []
         for network in NETWORKS:
             pair = folder / network, folder / "standard"

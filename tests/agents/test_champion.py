@@ -19,7 +19,6 @@ from hearts_env.rules import as_rules
 NETWORKS = {
     "standard": "standard",
     "classic": "classic",
-    "strict": "strict",
     "omnibus": "omnibus",
     "standard:players=3": "three",
     "standard:players=5": "five",
@@ -31,7 +30,7 @@ def test_all_shipped_networks_are_under_20_megabytes():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("rules", NETWORKS)
+@pytest.mark.parametrize("rules", [*NETWORKS, "strict"])
 def test_it_beats_the_expert_under_all_these_rules_with_no_warning(rules):
     assert evaluate("champion", "expert", deals=200, rules=rules, workers=1).results[0].margin_ci[0] > 1
     views = GameBatch(3, rules, 0, pass_direction="hold").views()
@@ -51,17 +50,40 @@ def test_one_agent_plays_each_rule_set_with_its_own_network():
 @pytest.mark.parametrize(
     ("rules", "nearest", "differing"),
     [
-        ("classic:jack_bonus=true", "omnibus", "points_on_first_trick"),
+        ("classic:jack_bonus=true,no_trick_bonus=true", "omnibus", "no_trick_bonus"),
         ("omnibus:players=3", "standard:players=3", "jack_bonus"),
-        ("strict:moon=off", "strict", "moon"),
+        ("strict:moon=off", "standard", "moon"),
     ],
 )
-def test_under_other_rules_the_nearest_network_plays_and_warns_once(rules, nearest, differing):
+def test_under_other_scoring_the_nearest_network_plays_and_warns_once(rules, nearest, differing):
     agent, views = load("champion"), GameBatch(2, rules, 0).views()
     with warnings.catch_warnings(record=True, action="always") as caught:
         agent.act_batch(views), agent.act_batch(views)
     (warning,) = caught
     assert f"{nearest!r}; these differ in {differing}" in str(warning.message)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("rules", "network"),
+    [
+        ("standard:queen_breaks_hearts=false", "standard"),
+        ("standard:must_break_hearts=false", "standard"),
+        ("standard:queen_leads_unbroken=false", "standard"),
+        ("standard:hearts_instead_of_queen=true", "standard"),
+        ("standard:open_with_any_club=true", "standard"),
+        ("standard:moon=subtract", "standard"),
+        ("standard:pass_cycle=hold", "standard"),
+        ("strict", "standard"),
+        ("standard:points_on_first_trick=true", "classic"),
+        ("classic:jack_bonus=true", "omnibus"),
+        ("classic:players=5", "five"),
+    ],
+)
+def test_under_house_rules_the_best_network_plays_with_no_warning(rules, network):
+    agent, views = load("champion"), GameBatch(5, rules, 0).views()
+    agent.act_batch(views)
+    np.testing.assert_equal(agent.logits(views), load(CHAMPION / "networks" / network).logits(views))
 
 
 def test_a_set_refuses_a_player_count_that_it_has_no_network_for(tmp_path):

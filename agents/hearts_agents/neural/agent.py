@@ -13,7 +13,7 @@ from hearts_agents.neural.features import Features
 from hearts_agents.neural.layers import Floats
 from hearts_agents.neural.lean import uses_int8
 from hearts_agents.neural.network_set import NetworkSet
-from hearts_agents.neural.playable import Forward, Playable, unfamiliar_rules
+from hearts_agents.neural.playable import Forward, Playable, unfamiliar_aims
 from hearts_agents.neural.sampling import best_cards, pick_cards, softmax
 from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env.cards import CARDS
@@ -99,7 +99,7 @@ class NetworkAgent(BatchedAgent):
                 f"This network was trained for {trained.players} players and cannot play with {rules.players}. "
                 f"Train one with: hearts train --rules {rules.describe()}"
             )
-        changed = unfamiliar_rules(trained, rules)
+        changed = unfamiliar_aims(trained, rules)
         if not changed:
             return None
         return (

@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from hearts_agents.importing import is_plugin, warn_of_changes
 from hearts_agents.literals import restored, storable
 from hearts_agents.neural.lean import has_lean_form
-from hearts_agents.neural.playable import unfamiliar_rules
+from hearts_agents.neural.playable import unfamiliar_aims, unfamiliar_rules
 from hearts_agents.neural.spec import NetworkSpec, plain_name
 from hearts_agents.neural.stored import StoredPolicy
 from hearts_agents.validation import checked_dataclass, described, exactly
@@ -185,9 +185,12 @@ def set_members(path: Path) -> list[Checkpoint]:
 
 
 def nearest_checkpoint(checkpoints: Sequence[Checkpoint], rules: Rules) -> Checkpoint:
-    def distance(checkpoint: Checkpoint) -> tuple[bool, bool, int]:
-        changed = unfamiliar_rules(checkpoint.rules, rules)
-        return "players" in changed, "jack_bonus" in changed, len(changed)  # the jack changes the play most
+    """The best fit, with the differences in the order of what they cost: see "Other tables" in docs/methods.md."""
+
+    def distance(checkpoint: Checkpoint) -> tuple[int, ...]:
+        changed, aims = unfamiliar_rules(checkpoint.rules, rules), unfamiliar_aims(checkpoint.rules, rules)
+        first_trick = "points_on_first_trick" in changed
+        return "players" in changed, "jack_bonus" in changed, len(aims), first_trick, len(changed)
 
     return min(checkpoints, key=distance)
 

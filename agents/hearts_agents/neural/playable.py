@@ -34,3 +34,10 @@ def unfamiliar_rules(trained: Rules, rules: Rules) -> list[str]:
         name for name, value in vars(rules).items() if value != getattr(trained, name) and name not in _GAME_RULES
     ]
     return changed + ["pass_cycle"] * (not set(rules.pass_cycle) <= set(trained.pass_cycle))
+
+
+def unfamiliar_aims(trained: Rules, rules: Rules) -> list[str]:
+    """Those of `unfamiliar_rules` that change what is worth playing for. The others only change what is legal."""
+    moon = ["moon"] * ((trained.moon == "off") != (rules.moon == "off"))
+    aims = "jack_bonus", "no_trick_bonus", "pass_cycle", *moon
+    return [name for name in unfamiliar_rules(trained, rules) if name in aims]
