@@ -159,7 +159,7 @@ def as_rules(rules: RulesLike) -> Rules:
     if isinstance(rules, Rules):
         return rules
     if isinstance(rules, str):
-        preset, _, options = rules.partition(":")
+        preset, _, options = rules.lower().partition(":")
         rules = {"preset": preset.strip(), **parse_options(options)}
         if isinstance(rules.get("pass_cycle"), str):
             rules = {**rules, "pass_cycle": rules["pass_cycle"].split("+")}

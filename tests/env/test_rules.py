@@ -142,6 +142,7 @@ def test_undo_and_clone_are_independent():
 
 def test_presets():
     assert as_rules("classic") == Rules(points_on_first_trick=True, queen_breaks_hearts=False)
+    assert as_rules("Classic:Moon=Off") == as_rules("classic:moon=off")
     assert as_rules("strict") == Rules(pass_cycle=("left", "across", "right", "hold"), queen_leads_unbroken=False)
     assert as_rules("omnibus") == Rules(jack_bonus=True)
 
