@@ -129,4 +129,5 @@ def test_the_champions_recipe_runs_under_torchrun(tmp_path):
     words = [sys.executable, *launch.split(), "--local-addr=127.0.0.1", *command.split()]
     subprocess.run(words, cwd=tmp_path, env=os.environ | loopback, check=True, timeout=600)
     assert read_metrics(tmp_path / "run" / "five")[0]["hands"] == 16
-    assert len(list((tmp_path / "run" / "networks").iterdir())) == 6
+    networks = {path.name for path in (tmp_path / "run" / "networks").iterdir()}
+    assert networks == {"standard", "classic", "omnibus", "three", "five"}
