@@ -7,7 +7,7 @@ from hearts_agents import load
 from hearts_agents.neural.network import load_weights, under, weights_of
 from hearts_train.runs.building import built
 from hearts_train.runs.identity import names_in
-from hearts_train.runs.starting import first_network
+from hearts_train.runs.planning import first_network
 from hearts_train.update import Update
 
 CPU = torch.device("cpu")

@@ -34,8 +34,7 @@ def before(run):
         torch.save(torch.from_numpy(run.selfplay.games), "games.pt")
     return next_update(run)
 def after(run, *arguments):
-    bases = [state.get("right") for state in run.algorithm._run_optimisers[""].rule.state.values()]
-    torch.save([run.algorithm.state_dict(), bases], "state.pt")
+    torch.save(run.algorithm.state_dict(), "state.pt")
     log(run, *arguments)
 Run.next_update, Run.log = before, after
 main(["train", *sys.argv[1:], "--deals", "0"])
@@ -93,14 +92,7 @@ def test_a_run_on_two_nodes_is_saved_on_sigterm_and_resumes(tiny_config, tiny_ru
                 launcher.wait(60)
             hands = open_checkpoint(run).training["progress"]["hands"]
             assert hands == read_metrics(run)[-1]["hands"]
-            torch.testing.assert_close(
-                *(
-                    [part[0], [b for b in part[1] if b is not None]]
-                    for part in (torch.load(folder / "state.pt") for folder in folders)
-                ),
-                atol=0,
-                rtol=0,
-            )
+            torch.testing.assert_close(*(torch.load(folder / "state.pt") for folder in folders), atol=0, rtol=0)
     finally:
         for launcher in launchers:
             launcher.terminate()

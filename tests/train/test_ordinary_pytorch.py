@@ -13,7 +13,7 @@ from hearts_agents.neural.checkpoint import open_checkpoint, run_checkpoints
 from hearts_env import GameBatch, HeartsError
 from hearts_train import read_metrics, train
 from hearts_train.algorithms.held import HeldState
-from hearts_train.algorithms.optimiser import load_by_name, state_by_name
+from hearts_train.algorithms.optimiser import load_by_name
 from in_memory import CPU, InMemory
 
 
@@ -116,10 +116,9 @@ def test_a_fused_optimisers_step_count_is_restored_to_its_device():
     network(torch.ones(2)).sum().backward()
     (first := torch.optim.Adam(network.parameters(), fused=True)).step()
     elsewhere = torch.nn.Linear(2, 2, device="meta")
+    saved = {f"{name}.{key}": value for name, p in network.named_parameters() for key, value in first.state[p].items()}
     for fused in (True, False):
-        load_by_name(
-            rule := torch.optim.Adam(elsewhere.parameters(), fused=fused), elsewhere, state_by_name(first, network)
-        )
+        load_by_name(rule := torch.optim.Adam(elsewhere.parameters(), fused=fused), elsewhere, saved)
         assert [(state["step"].is_meta, state["exp_avg"].is_meta) for state in rule.state.values()] == [
             (fused, True)
         ] * 2

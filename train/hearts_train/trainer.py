@@ -1,10 +1,13 @@
 """The training loop: collect, learn, log and save, until the budget is spent."""
 
+import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
 
 from hearts_train.config.settings import Config
+from hearts_train.parallel.helpers import helped
+from hearts_train.runs.planning import Plan, planned
 from hearts_train.runs.run import Outcome
 from hearts_train.runs.starting import started
 
@@ -19,7 +22,13 @@ def train(
     `on_update` gets the share of the budget that is spent, and the update's metrics. If it returns True, the run saves
     and stops, as it does on Ctrl-C.
     """
-    with started(config, Path(out), resume) as run:
+    with planned(config, Path(out), resume) as plan, helped(plan.processes, functools.partial(_train, plan)):
+        return _train(plan, on_update)
+
+
+def _train(plan: Plan, on_update: UpdateCallback | None = None) -> Outcome:
+    """Every process of the run does this."""
+    with started(plan) as run:
         selfplay, algorithm = run.selfplay, run.algorithm
         while run.spent < 1 and not run.stopped:
             update = run.next_update()

@@ -16,7 +16,7 @@ from hearts_agents.neural.network import Policy, load_weights, prefixed, under, 
 from hearts_env.errors import HeartsError, brief
 from hearts_env.seeds import derive_seed
 from hearts_train.algorithms.held import HeldState
-from hearts_train.algorithms.optimiser import Optimiser, load_by_name, state_by_name
+from hearts_train.algorithms.optimiser import Optimiser, load_by_name
 from hearts_train.config.settings import Config
 from hearts_train.parallel import ranks
 from hearts_train.selfplay.rewards import HandReward
@@ -86,14 +86,15 @@ class Algorithm(nn.Module):
         if self._reward_loss:
             for _ in range(config.epochs * config.minibatches):
                 self._run_optimisers[_REWARDS_CRITIC].step(self._reward_loss(rollout.finished))
-        for optimiser in (optimiser for optimiser in optimisers if optimiser.rule.state):
+        for optimiser in (optimiser for optimiser in optimisers if optimiser.has_stepped):
             optimiser.rule.zero_grad()  # or a checkpoint would hold them
-        # Unlike CPUs round differently.
-        ranks.copy_from_first(tensor for tensor in weights_of(self).values() if tensor.is_floating_point())
+        # Buffers, and what a plug-in's own optimiser steps, drift apart between the ranks.
+        floats = [tensor for tensor in weights_of(self).values() if tensor.is_floating_point()]
+        ranks.copy_from([0] * len(floats), floats)
         if not nn.utils.get_total_norm(self.parameters()).isfinite():
             raise DivergedError("Training stopped: the loss or its gradient is not finite, or a weight is NaN.")
         with blaming("algorithm", config.algorithm):
-            return ({"learning_rate": rate} if self._run_optimisers[""].rule.state else {}) | _as_metrics(returned)
+            return ({"learning_rate": rate} if self._run_optimisers[""].has_stepped else {}) | _as_metrics(returned)
 
     def _before_a_step(self, stepping: torch.optim.Optimizer, *_: object) -> None:
         """A plug-in's own optimisers, wherever it keeps them, also step on the mean gradient of the ranks."""
@@ -104,13 +105,13 @@ class Algorithm(nn.Module):
 
     def bypasses_run_optimiser(self) -> bool:
         """After an update: whether it trains the policy, but never with the run's optimiser."""
-        return self._steps_policy_itself and not any(each.rule.state for each in self._run_optimisers.values())
+        return self._steps_policy_itself and not any(each.has_stepped for each in self._run_optimisers.values())
 
     def saved_state(self) -> dict[str, Tensor]:
         """All that it takes to go on. What a plug-in holds, such as a replay buffer, is each rank's own."""
         tensors = prefixed(WEIGHTS, weights_of(self))
         for optimiser in self._run_optimisers.values():
-            tensors |= prefixed("optimiser.", state_by_name(optimiser.rule, self))
+            tensors |= prefixed("optimiser.", optimiser.saved_state(self))
         for rank, held in enumerate(ranks.gather(ranks.alone(self._held.changes))):
             tensors |= prefixed(f"held.{rank}.", held)
         return tensors

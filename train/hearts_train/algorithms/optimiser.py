@@ -1,5 +1,6 @@
 """One step on a loss: gradients averaged over the ranks, clipped and applied."""
 
+import functools
 from collections.abc import Mapping, Sequence
 
 import torch
@@ -16,16 +17,20 @@ _WARM_UP_UPDATES = 5
 
 
 class Optimiser:
-    """Each of `networks` is a list of parameters, whose gradient is clipped by itself."""
+    """Each of `networks` is a list of parameters, whose gradient is clipped by itself.
+
+    Several ranks divide the work: one of them steps each parameter, and keeps the optimiser's state for it.
+    """
 
     def __init__(self, networks: Sequence[list[nn.Parameter]], settings: OptimiserSettings, bfloat16: bool) -> None:
         self.networks, self.settings = networks, settings
         self.parameters = list(dict.fromkeys(parameter for network in networks for parameter in network))
         self.rule: torch.optim.Optimizer
         if settings.optimiser == "soap":
-            self.rule = Soap(self.parameters, 0.0, settings.weight_decay, ranks.copy_from_first, bfloat16)
+            self.rule = Soap(self.parameters, 0.0, settings.weight_decay, bfloat16)
         else:
             self.rule = torch.optim.AdamW(self.parameters, 0.0, BETAS, weight_decay=settings.weight_decay)
+        self.has_stepped = False
 
     def schedule(self, update: Update) -> float:
         """Set the learning rate: it warms up, and falls linearly to 0."""
@@ -39,16 +44,40 @@ class Optimiser:
         ranks.average_gradients(self.parameters)
         for network in filter(None, self.networks):
             nn.utils.clip_grad_norm_(network, self.settings.max_grad_norm, foreach=loss.is_cpu or None)
+        gradients = {parameter: parameter.grad for parameter in self.parameters if parameter.grad is not None}
+        owners = self._owners
+        for parameter in gradients:
+            if owners[parameter] != ranks.rank():
+                parameter.grad = None
         self.rule.step()
+        for parameter, gradient in gradients.items():
+            parameter.grad = gradient
+        ranks.copy_from([owners[parameter] for parameter in gradients], list(gradients))
+        self.has_stepped = True
+
+    @functools.cached_property
+    def _owners(self) -> dict[nn.Parameter, int]:
+        """From the dearest down, each parameter goes to the rank with the least work so far."""
+        work, owners = [0] * ranks.size(), {}
+        for parameter in sorted(self.parameters, key=_cost, reverse=True):
+            owners[parameter] = least = work.index(min(work))
+            work[least] += _cost(parameter)
+        return owners
+
+    def saved_state(self, module: nn.Module) -> dict[str, Tensor]:
+        """From all ranks, under the names that `module` has for the parameters."""
+        own = {
+            f"{plain_name(name)}.{key}": value.cpu()
+            for name, parameter in module.named_parameters()
+            if self._owners.get(parameter) == ranks.rank()
+            for key, value in self.rule.state.get(parameter, {}).items()
+        }
+        return {name: value for part in ranks.gather(own) for name, value in part.items()}
 
 
-def state_by_name(rule: torch.optim.Optimizer, owner: nn.Module) -> dict[str, Tensor]:
-    """Under the names that `owner` has for the parameters."""
-    return {
-        f"{plain_name(name)}.{key}": value
-        for name, parameter in owner.named_parameters()
-        for key, value in rule.state.get(parameter, {}).items()
-    }
+def _cost(parameter: nn.Parameter) -> int:
+    """Of one step of SOAP, in multiplications. Calling torch counts for a million."""
+    return 1_000_000 + (0 if nn.parameter.is_lazy(parameter) else parameter.numel() * sum(parameter.shape))
 
 
 def load_by_name(rule: torch.optim.Optimizer, owner: nn.Module, tensors: Mapping[str, Tensor]) -> None:

@@ -1,7 +1,7 @@
 """SOAP (Vyas et al., 2024): Adam, run in the eigenbasis of each weight matrix's gradient covariances."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -14,26 +14,16 @@ _EARLY_REFRESHES = (1, 2, 4, 8, 16)
 _LARGEST_ROTATED = 2048
 _SMALLEST_REDUCED = 16_384  # entries; smaller products are quicker in float32
 _EPSILON = 1e-8
-Share = Callable[[list[Tensor]], None]
 
 
 class Soap(torch.optim.Optimizer):
-    """Parameters that are not matrices of moderate size get plain Adam.
-
-    With `bfloat16`, the larger products are in it.
-    `share` may replace new bases in place. Eigenvectors are not unique, so all ranks must use one rank's.
-    """
+    """Parameters that are not matrices of moderate size get plain Adam. With `bfloat16`, large products are in it."""
 
     def __init__(
-        self,
-        parameters: Iterable[Tensor],
-        lr: float,
-        weight_decay: float = 0.0,
-        share: Share = lambda bases: None,
-        bfloat16: bool = False,
+        self, parameters: Iterable[Tensor], lr: float, weight_decay: float = 0.0, bfloat16: bool = False
     ) -> None:
         super().__init__(parameters, {"lr": lr, "weight_decay": weight_decay})
-        self._share, self._bfloat16 = share, bfloat16
+        self._bfloat16 = bfloat16
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -44,12 +34,10 @@ class Soap(torch.optim.Optimizer):
                         parameter.mul_(1 - group["lr"] * group["weight_decay"])
                     reduced = self._bfloat16 and parameter.numel() >= _SMALLEST_REDUCED
                     dtype = torch.bfloat16 if reduced else parameter.dtype
-                    _descend(parameter, self.state[parameter], parameter.grad, group["lr"], self._share, dtype)
+                    _descend(parameter, self.state[parameter], parameter.grad, group["lr"], dtype)
 
 
-def _descend(
-    parameter: Tensor, state: dict[str, Any], gradient: Tensor, lr: float, share: Share, dtype: torch.dtype
-) -> None:
+def _descend(parameter: Tensor, state: dict[str, Any], gradient: Tensor, lr: float, dtype: torch.dtype) -> None:
     rotated = gradient.ndim == 2 and max(gradient.shape) <= _LARGEST_ROTATED
     if not state:
         state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
@@ -74,10 +62,10 @@ def _descend(
     state["left_covariance"].mul_(_COVARIANCE_DECAY).add_(gradient @ gradient.T)
     state["right_covariance"].mul_(_COVARIANCE_DECAY).add_(gradient.T @ gradient)
     if step % _REFRESH_EVERY == 0 or step in _EARLY_REFRESHES:
-        _refresh_bases(state, share)
+        _refresh_bases(state)
 
 
-def _refresh_bases(state: dict[str, Any], share: Share) -> None:
+def _refresh_bases(state: dict[str, Any]) -> None:
     """Find the eigenvectors again, and carry both moments over to them."""
     turns = []
     for side in ("left", "right"):
@@ -87,7 +75,6 @@ def _refresh_bases(state: dict[str, Any], share: Share) -> None:
             basis = torch.linalg.eigh(covariance).eigenvectors.contiguous().to(state[side].device)
         except RuntimeError:  # it did not converge; any orthogonal basis is valid
             basis = state[side]
-        share([basis])
         turns.append(state[side].T @ basis)
         state[side] = basis
     left, right = turns

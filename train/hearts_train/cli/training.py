@@ -85,7 +85,7 @@ def _training_progress(out: Path) -> Iterator[Callable[..., None] | None]:
 @click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: cpu]")
 @click.option("--rules", help=RULES_HELP)
 @click.option("--init", type=AGENT, help="Fine-tune this checkpoint, run or `champion`.")
-@click.option("--threads", type=int, help="Threads per process.  [default: all cores]")
+@click.option("--threads", type=int, help="The cores to use.  [default: all]")
 @set_option
 @click.option("--deals", default=600, type=click.IntRange(0), help="Deals per bot in the final results; 0 for none.")
 def train_command(
@@ -158,7 +158,7 @@ def _show_results(run: Path, deals: int) -> None:
 @click.option("--deals", default=4000, type=click.IntRange(1), help="Fresh deals for the result.")
 @click.option("--out", type=FOLDER, help="The run folder.  [default: the next free runs/exploit-N]")
 @click.option("--resume", is_flag=True, help="Go on from the last checkpoint of --out.")
-@click.option("--threads", type=int, help="Threads to train with.  [default: all cores]")
+@click.option("--threads", type=int, help="The cores to train on.  [default: all]")
 @click.option("--rules", help=f"{RULES_HELP}  [default: standard]")
 @click.option("--seed", type=click.IntRange(0), help="Fixes the deals and all other chance.  [default: 0]")
 @json_option

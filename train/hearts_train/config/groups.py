@@ -51,7 +51,7 @@ class RunSettings:
     hands: Annotated[int | None, whole(1, 10**15)] = None
     """The budget in hands instead, which makes the run reproducible."""
     num_envs: Annotated[int, whole(1, 1 << 18)] = 512
-    """Hands that each process plays for one update."""
+    """Hands played for one update. Under `torchrun`, by each rank."""
     algorithm: Plugin = "ppo"
     """What learns from the hands: "ppo", or your module:Class."""
     algorithm_options: Options = field(default_factory=dict)
@@ -63,7 +63,7 @@ class RunSettings:
     device: Annotated[str, exactly("text")] = "cpu"
     """Where the networks learn: cpu, cuda, cuda:N or mps."""
     threads: Annotated[int | None, whole(1, 4096)] = None
-    """Threads of each process. By default the processes share all cores."""
+    """The cores to use: all by default. Under `torchrun`, those of each rank."""
     precision: Literal["auto", "float32", "reduced"] = "auto"
     """With "reduced", play in int8 and learn in bfloat16. "auto" does each where this processor gains from it."""
 
@@ -125,7 +125,7 @@ class PPOSettings:
     equivalent_card_penalty: Annotated[float, real(0, 100)] = 0.0
     """What playing the higher of two equivalent cards costs, in nats of the entropy bonus."""
     duels: Annotated[int, whole(0, 1 << 20)] = 0
-    """Decisions in each update and process for which two cards are played out, to learn which is better."""
+    """Decisions in each update for which two cards are played out, to learn which is better."""
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

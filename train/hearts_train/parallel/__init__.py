@@ -1,1 +1,1 @@
-"""Threads, ranks and signals."""
+"""Ranks, helper processes, threads and signals."""

@@ -1,12 +1,12 @@
-"""The processes of a run. Started by `torchrun` there are several; otherwise all of this does nothing."""
+"""The processes of a run: those of `torchrun`, or the run's own helpers. With only one, all of this does nothing."""
 
 import contextlib
 import functools
 import importlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 import numpy as np
 import torch
@@ -18,65 +18,114 @@ from hearts_env.errors import HeartsError
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
-_together = ContextVar("together", default=False)
+
+
+class Group(Protocol):
+    """Every member must make the same calls in the same order."""
+
+    rank: int
+    size: int
+
+    def gather(self, value: Any) -> list[Any]:
+        """Every member's value."""
+
+    def add_up(self, flat: Tensor) -> None:
+        """Replace it with the sum of every member's."""
+
+
+class _Alone:
+    rank, size = 0, 1
+
+    def gather(self, value: Any) -> list[Any]:
+        return [value]
+
+    def add_up(self, flat: Tensor) -> None:
+        pass
+
+
+class _Launched:
+    def __init__(self) -> None:
+        self.rank, self.size = dist.get_rank(), dist.get_world_size()
+
+    def gather(self, value: Any) -> list[Any]:
+        values = [value] * self.size
+        dist.all_gather_object(values, value)
+        return values
+
+    def add_up(self, flat: Tensor) -> None:
+        dist.all_reduce(flat)
+
+
+_ALONE = _Alone()
+_group = ContextVar[Group]("group", default=_ALONE)
+
+
+@contextlib.contextmanager
+def member_of(group: Group) -> Iterator[None]:
+    token = _group.set(group)
+    try:
+        yield
+    finally:
+        _group.reset(token)
 
 
 def size() -> int:
-    return dist.get_world_size() if _together.get() else 1
+    return _group.get().size
 
 
 def local_size() -> int:
     """The ranks on this machine."""
-    return int(os.environ.get("LOCAL_WORLD_SIZE", "1")) if _together.get() else 1
+    return int(os.environ.get("LOCAL_WORLD_SIZE", "1")) if isinstance(_group.get(), _Launched) else size()
 
 
 def rank() -> int:
-    return dist.get_rank() if _together.get() else 0
+    return _group.get().rank
+
+
+def gather(value: Value) -> list[Value]:
+    return _group.get().gather(value)
 
 
 def total(values: ArrayLike) -> NDArray[np.float64]:
     totals = np.array(values, np.float64)
-    if size() > 1:
-        dist.all_reduce(torch.from_numpy(totals))
+    _group.get().add_up(torch.from_numpy(totals).view(-1))
     return totals
 
 
-def gather(value: Value) -> list[Value]:
-    values: list[Any] = [value] * size()
-    if size() > 1:
-        dist.all_gather_object(values, value)
-    return values
-
-
 def average_gradients(parameters: Iterable[Tensor]) -> None:
-    gradients = (parameter.grad for parameter in parameters if parameter.grad is not None)
-    _exchange(gradients, lambda flat: (dist.all_reduce(flat), flat.div_(size())))
-
-
-def copy_from_first(tensors: Iterable[Tensor]) -> None:
-    _exchange(tensors, lambda flat: dist.broadcast(flat, 0))
+    if size() > 1 and (gradients := [parameter.grad for parameter in parameters if parameter.grad is not None]):
+        _add_up(_flat(gradients).div_(size()), gradients)
 
 
 @torch.no_grad()
-def _exchange(tensors: Iterable[Tensor], exchange: Callable[[Tensor], object]) -> None:
+def copy_from(owners: Sequence[int], tensors: Sequence[Tensor]) -> None:
+    """Each tensor takes the value that it has on its owner's rank."""
+    if size() > 1 and tensors:
+        own = [each if owner == rank() else torch.zeros_like(each) for owner, each in zip(owners, tensors, strict=True)]
+        _add_up(_flat(own), tensors)
+
+
+def _flat(tensors: Sequence[Tensor]) -> Tensor:
     """One message is far quicker than one for each tensor."""
-    if size() > 1 and (listed := list(tensors)):
-        exchange(flat := torch.cat([tensor.reshape(-1) for tensor in listed]))
-        for tensor, part in zip(listed, flat.split([tensor.numel() for tensor in listed]), strict=True):
-            tensor.copy_(part.view_as(tensor))
+    return torch.cat([tensor.reshape(-1) for tensor in tensors])
+
+
+def _add_up(flat: Tensor, into: Sequence[Tensor]) -> None:
+    _group.get().add_up(flat)
+    for tensor, part in zip(into, flat.split([tensor.numel() for tensor in into]), strict=True):
+        tensor.copy_(part.view_as(tensor))
 
 
 def alone(work: Callable[[], Value]) -> Value:
     """Each rank does `work` as if it were the only one. If one fails all do, and none is left waiting."""
     if size() == 1:
         return work()
-    token, failure = _together.set(False), None
+    failure = None
     try:
-        result = work()
+        with member_of(_ALONE):
+            result = work()
     except HeartsError as error:
         failure = error
-    finally:
-        _together.reset(token)
     for index, failed in enumerate(gather(failure)):
         if failed:
             raise HeartsError(f"On rank {index}: {failed}") if index else failed
@@ -88,11 +137,11 @@ def on_first(work: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
 
     @functools.wraps(work)
     def shared(*arguments: Arguments.args, **named: Arguments.kwargs) -> Value:
-        is_first = rank() == 0
-        result: list[Any] = [alone(lambda: work(*arguments, **named) if is_first else None)]
-        if size() > 1:
-            dist.broadcast_object_list(result, device=torch.device("cpu"))
-        return result[0]
+        if rank() > 0:
+            alone(lambda: None)
+            return cast(Value, gather(None)[0])
+        gather(result := alone(lambda: work(*arguments, **named)))
+        return result
 
     return shared
 
@@ -109,7 +158,7 @@ def joined() -> Iterator[None]:
                 nccl = torch.cuda.is_available() and dist.is_nccl_available()
                 dist.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo")
                 stack.callback(dist.destroy_process_group)
-            stack.callback(_together.reset, _together.set(True))
+            stack.enter_context(member_of(_Launched()))
         yield
 
 

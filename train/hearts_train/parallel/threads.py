@@ -15,7 +15,8 @@ Value = TypeVar("Value")
 
 def over_rows(work: Callable[[slice], Value], rows: int) -> list[Value]:
     """`work` on consecutive shares of `rows`, of which there is at least one. It should be mostly kernels."""
-    return in_threads(work, shares_of(rows, max(1, min(torch.get_num_threads(), rows // _ROWS_PER_THREAD))))
+    threads = min(torch.get_num_threads(), rows // _ROWS_PER_THREAD)
+    return in_threads(work, shares_of(rows, threads)) if threads > 1 else [work(slice(0, rows))]
 
 
 def side_by_side(jobs: Sequence[Callable[[], Value]], device: torch.device) -> list[Value]:

@@ -31,6 +31,7 @@ def built(
     device: torch.device,
     league: Sequence[LoadedAgent] = (),
     teacher: LoadedAgent | None = None,
+    processes: int = 1,
 ) -> tuple[SelfPlay, Algorithm]:
     taken = settings_taken(config.algorithm)
     settings = {key: getattr(config, key) for key in taken if key in [*KEYS, "scores_matter"]}
@@ -49,7 +50,7 @@ def built(
                 raise HeartsError(
                     "It must be a subclass of hearts_train.Algorithm that calls super().__init__(policy)."
                 )
-            selfplay = SelfPlay(config, policy, league)
+            selfplay = SelfPlay(config, policy, league, processes)
             algorithm.to(device).join_run(config, selfplay.reward, teacher)
     return selfplay, algorithm
 

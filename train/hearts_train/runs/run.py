@@ -78,10 +78,11 @@ class Run:
         self._clocks = now, cpu_now = time.perf_counter(), time.process_time()
         points, moons = finished.hand_points[rollout.learner_seats], finished.moon_shooter >= 0
         means = learnt | {"points": points.mean(), "moon_rate": moons.mean()}
-        counts = len(rollout), (now - clock) * (ranks.rank() == 0), cpu_now - cpu_clock, self._stop.is_set()
-        decisions, seconds, cpu_seconds, stops, *totals = ranks.total([*counts, *means.values()]).tolist()
+        timed = (now - clock) * (ranks.rank() == 0), cpu_now - cpu_clock
+        counts = len(finished), len(rollout), *timed, self._stop.is_set()
+        hands, decisions, seconds, cpu_seconds, stops, *totals = ranks.total([*counts, *means.values()]).tolist()
         progress.updates += 1
-        progress.hands += len(finished) * ranks.size()
+        progress.hands += int(hands)
         progress.decisions += int(decisions)
         progress.seconds += seconds
         progress.cpu_seconds += cpu_seconds

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from hearts_agents.agent import LoadedAgent
@@ -22,17 +23,25 @@ from hearts_train.update import ACTIONS, DEALS, Update
 
 
 class SelfPlay:
-    def __init__(self, config: Config, policy: Policy, league_agents: Sequence[LoadedAgent]) -> None:
-        self.config, self.policy = config, policy
+    """Each of `processes` plays its share of the config's games. Each rank of `torchrun` plays that many of its own."""
+
+    def __init__(
+        self, config: Config, policy: Policy, league_agents: Sequence[LoadedAgent], processes: int = 1
+    ) -> None:
+        self.config, self.policy, self.processes = config, policy, processes
         self.reward = training_reward(config).to(policy.device)
         self.league = League(config, league_agents, config.rules, config.int8)
         # Each game so far: the seats' scores, then the hands played. All zero for single hands.
         self.games = np.zeros((config.num_envs, config.rules.players + 1), np.int64)
 
+    def _share(self, count: int) -> NDArray[np.int64]:
+        return np.array_split(np.arange(count), self.processes)[ranks.rank() % self.processes]
+
     def collect(self, update: Update, rng: np.random.Generator) -> Rollout:
         """Play one hand of every game. Single hands go round the pass cycle."""
-        config, size, scores, number = self.config, len(self.games), self.games[:, :-1], self.games[:, -1]
-        position = number if config.episode == "game" else update.hands + np.arange(size)
+        config, own = self.config, self._share(len(self.games))
+        size, scores, number = len(own), self.games[own, :-1], self.games[own, -1]
+        position = number if config.episode == "game" else update.hands + own
         deals, stream = update.seed(DEALS), new_streams(update.seed(ACTIONS), 1)
         games = GameBatch(size, config.rules, deals, scores=scores, hand_number=number, cycle_position=position)
         self.league.snapshot_if_due(self.policy, update.spent)
@@ -40,14 +49,15 @@ class SelfPlay:
         rollout = play_hands(policy, games, lineup, self.reward, stream)
         self.league.record(lineup, games.hand_points)
         if config.episode == "game":
-            self.games = np.column_stack([games.scores, number + 1]) * ~games.over[:, None]
+            self.games[own] = np.column_stack([games.scores, number + 1]) * ~games.over[:, None]
         if not config.duels:
             return rollout
-        rows = draw_decisions(rollout.views, config.duels, rng)
+        rows = draw_decisions(rollout.views, len(self._share(config.duels)), rng)
         return dataclasses.replace(rollout, duels=play_duels(policy, rollout, rows, lineup, self.reward, stream))
 
     def saved_state(self) -> dict[str, Tensor]:
-        tensors = {_games_key(rank): torch.from_numpy(games) for rank, games in enumerate(ranks.gather(self.games))}
+        played = np.concatenate(ranks.gather(self.games[self._share(len(self.games))])).reshape(-1, *self.games.shape)
+        tensors = {_games_key(rank): torch.from_numpy(games) for rank, games in enumerate(played)}
         for index, snapshot in enumerate(self.league.snapshots):
             tensors |= prefixed(f"league.{index}.", weights_of(snapshot))
         return tensors
@@ -57,7 +67,7 @@ class SelfPlay:
         while weights := under(f"league.{len(self.league.snapshots)}.", tensors):
             self.league.add_snapshot(self.policy, weights)
         self.league.margins = list(league_margins)
-        if (games := tensors.get(_games_key(ranks.rank()))) is not None:
+        if (games := tensors.get(_games_key(ranks.rank() // self.processes))) is not None:
             self.games[:] = games.numpy()
 
 
