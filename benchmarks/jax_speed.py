@@ -14,7 +14,7 @@ import pgx
 from pgx.experimental import act_randomly, auto_reset
 
 from hearts_env.jax import Hearts
-from hearts_train.bench import TABLES, Figure, Workload, batch_steps, rate
+from hearts_train.bench import GAMES, Figure, Workload, batch_steps, rate
 
 STEPS = 64  # in one call
 
@@ -51,7 +51,7 @@ def pgx_steps(env: Any, games: int, choose: Any = random_actions) -> Workload:
 
 
 @click.command(help=__doc__)
-@click.option("--games", default=TABLES, type=click.IntRange(1), show_default=True)
+@click.option("--games", default=GAMES, type=click.IntRange(1), show_default=True)
 @click.option("--seconds", default=1.0, show_default=True, help="Per side and round.")
 @click.option("--rounds", default=5, type=click.IntRange(1), show_default=True)
 def main(games: int, seconds: float, rounds: int) -> None:

@@ -1,4 +1,4 @@
-"""The figures of docs/diagnosis.md, docs/rating.md and docs/suites.md.
+"""The figures of docs/diagnosis.md, docs/rating.md and docs/reporting.md.
 
 python benchmarks/measures.py diagnose [AGENT...]    # the time until every part is ± 0.1
 python benchmarks/measures.py rate [AGENT...]        # `rate` beside matches; AGENTs join the usual ones

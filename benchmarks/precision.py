@@ -1,4 +1,4 @@
-"""What int8 changes in the champion's play, and how the lean pass's products compare with NumPy's BLAS.
+"""What int8 changes in the champion's play, and how the compiled pass's products compare with NumPy's BLAS.
 
 Set OPENBLAS_NUM_THREADS=1. The cards are the same on every processor, but int8 is fast only with VNNI.
 """

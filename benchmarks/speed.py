@@ -63,11 +63,11 @@ def main(seconds: float, rounds: int) -> None:
         "AEC / Shimmy's Hearts": (aec_steps(hearts_env.env()), aec_steps(OpenSpielCompatibilityV0(game_name="hearts"))),
     }
     for dtype in ("int8", "float32"):
-        pairs[f"{dtype}: 10,240 / 1,024 tables"] = batch_steps(dtype, 10_240), batch_steps(dtype)
-        for tables in (1024, 10_240, 32_768):
-            pairs[f"{dtype}, {tables:,} tables: 2 threads / 1"] = (
-                batch_steps(dtype, tables, 2),
-                batch_steps(dtype, tables),
+        pairs[f"{dtype}: 10,240 / 1,024 games"] = batch_steps(dtype, 10_240), batch_steps(dtype)
+        for games in (1024, 10_240, 32_768):
+            pairs[f"{dtype}, {games:,} games: 2 threads / 1"] = (
+                batch_steps(dtype, games, 2),
+                batch_steps(dtype, games),
             )
     for name, sides in pairs.items():
         rates = [[rate(side, seconds) for side in sides] for _ in range(rounds)]

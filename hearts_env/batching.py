@@ -10,10 +10,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def batched(function: Function) -> Function:
-    """Mark an encoder or a reward as working on many games at once, which is far faster.
+    """Mark an encoder or a reward function as working on `n` games at once, which is far faster.
 
-    An encoder then gets a ViewBatch and returns [n, size]. A reward gets `points` and `scores` as [n, seats] and `done`
-    as [n, 1], and returns [n, seats].
+    An encoder then gets a ViewBatch, and returns numbers [n, size]. A reward function gets `points` and `scores` as
+    int64 [n, seats] and `done` as bool [n, 1], and returns numbers [n, seats].
     """
     if not callable(function):
         raise HeartsError(f"@batched goes on a function, not on {brief(function)}.")

@@ -58,6 +58,7 @@ def plain_signs(text: str) -> str:
 
 
 def card_name(card: int) -> str:
+    """The name of a card from 0 to 51, such as "Q♠" for 49."""
     return RANK_NAMES[card % RANKS] + SUIT_SYMBOLS[card // RANKS]
 
 

@@ -18,11 +18,19 @@ from hearts_env.view_batch import Encoder, ViewBatch, wrong_length
 
 
 class Encoding:
-    """`encoding(view)` encodes a SeatView, and `encoding(views)` a ViewBatch.
+    """An observation's layout under given rules. `encoding(view)` is [size], and `encoding(views)` is [n, size].
 
-    `observation` is a built-in name, or an encoder: a function from a SeatView to a flat array of constant length, or
-    a `@batched` one from a ViewBatch to one such row each. "tokens" are int64 whatever `dtype` is, and `vocabulary`
-    names them.
+    Args:
+        observation: The name of a built-in observation, or an encoder. That is a function from a SeatView to a flat
+            array of constant length, or a `batched` one from a ViewBatch to [n, size].
+        rules: The layout depends on the number of players.
+        dtype: "float32" or "int8". "tokens" are always int64.
+
+    Attributes:
+        size (int): The length of one observation.
+        slices (dict[str, slice]): Where each named part lies in it.
+        shapes (dict[str, tuple[int, ...]]): The shape of each part.
+        vocabulary (tuple[str, ...]): For "tokens", the name of each token.
     """
 
     takes_batches = True
@@ -45,6 +53,7 @@ class Encoding:
         self.slices = slices_of(self.shapes)
 
     def space(self) -> spaces.Box:
+        """The Gymnasium space of one observation."""
         if self.vocabulary:
             return spaces.Box(0, len(self.vocabulary) - 1, (self.size,), np.int64)
         low, high = (0.0, 1.0) if self._custom is None else (-128, 127) if self.dtype == np.int8 else (-np.inf, np.inf)
@@ -63,7 +72,7 @@ class Encoding:
         return encoded
 
     def observe(self, games: GameBatch, seats: Seats) -> tuple[Out, Masks]:
-        """The observations and action masks of one seat in each game, as the envs give them."""
+        """What `seats`, int [n], observe in `games`: the observations [n, size], and the action masks, int8 [n, 52]."""
         if not isinstance(games, GameBatch) or games.rules.players != self.rules.players:
             raise HeartsError(f"This encoding observes a GameBatch of {self.rules.players} players.")
         out, masks = self._buffers(len(games))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 
 class HeartsError(ValueError):
-    """Input that cannot be used; the message names the cause."""
+    """Input that cannot be used. The message names the cause."""
 
 
 class IllegalMoveError(HeartsError):

@@ -23,9 +23,16 @@ from hearts_env.view_state import view_of
 
 
 class Game:
-    """A game of Hearts. Play cards until `hand_over`; then call `next_hand`, unless it is `over`.
+    """One game of Hearts. Play cards until `hand_over`; then call `next_hand`, unless the game is `over`.
 
-    `deal` gives each seat's cards, as numbers or names.
+    A game shows every hand, so give an agent only its `view`. In Jupyter it displays as a picture.
+
+    Args:
+        rules: A `Rules`, a preset's name with any changes, or a dict.
+        seed: Fixes the deals of all hands.
+        deal: Each seat's cards in the first hand, as numbers or names. By default they are shuffled.
+        pass_direction: Of the first hand: "left", "right", "across" or "hold".
+        scores: Each seat's total before the first hand.
     """
 
     def __init__(
@@ -50,23 +57,27 @@ class Game:
 
     @property
     def turn(self) -> int:
+        """The seat that chooses the next card."""
         return fields.seat_on_turn(self._state)
 
     @property
     def legal(self) -> tuple[int, ...]:
+        """The cards that the seat on turn may choose, in rising order. Empty once the hand is over."""
         return cards_in(fields.legal_set(self._state))
 
     @property
     def hands(self) -> tuple[tuple[int, ...], ...]:
+        """The cards that each seat holds, without those that it has chosen to pass."""
         return tuple(map(cards_in, fields.hands(self._state, self.rules.players).tolist()))
 
     @property
     def pass_direction(self) -> str:
+        """Of this hand: "left", "right", "across" or "hold"."""
         return DIRECTIONS[fields.direction(self._state)]
 
     @property
     def hand_number(self) -> int:
-        """Counts from 0."""
+        """The number of hands before this one."""
         return int(fields.hand_number(self._state))
 
     @property
@@ -76,6 +87,7 @@ class Game:
 
     @property
     def hand_over(self) -> bool:
+        """Whether all cards of this hand have been played."""
         return not fields.legal_set(self._state) and bool(fields.hand_over(self._state))
 
     @property
@@ -86,6 +98,7 @@ class Game:
 
     @property
     def moon_shooter(self) -> int | None:
+        """The seat that shot the moon in the finished hand, or None."""
         shooter = moon_shooter(self._state)
         return None if shooter < 0 else shooter
 
@@ -96,12 +109,12 @@ class Game:
 
     @property
     def over(self) -> bool:
-        """The game has been won, or has reached `rules.hand_limit`."""
+        """Whether the game has been won, or has reached `rules.hand_limit`."""
         return self.hand_over and self._ending()[0]
 
     @property
     def winners(self) -> tuple[int, ...]:
-        """Empty until the game is over, and if it was truncated."""
+        """The seats with the lowest score. Empty until the game is over, and if it was truncated."""
         return self._ending()[1]
 
     def _ending(self) -> tuple[bool, tuple[int, ...]]:
@@ -130,6 +143,7 @@ class Game:
         move(self._state, card)
 
     def next_hand(self, *, deal: Deal | None = None, pass_direction: str | None = None) -> None:
+        """Deal the next hand. `deal` fixes its cards, and `pass_direction` its pass."""
         if not self.hand_over or self.over:
             raise HeartsError(f"Cannot deal again: {'the game is over' if self.over else 'this hand is not over'}.")
         state = self._state.copy()
@@ -145,6 +159,7 @@ class Game:
         self._state = self._earlier.pop().copy()  # clones share their past
 
     def clone(self) -> "Game":
+        """An independent copy, which will get the same later deals."""
         clone = copy.copy(self)
         clone._state, clone._earlier = self._state.copy(), self._earlier.copy()
         return clone

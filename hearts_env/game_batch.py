@@ -30,11 +30,20 @@ _STREAM_SPACING = 0x2545F4914F6CDD1D  # odd, and unrelated to the step within a 
 
 
 class GameBatch:
-    """`size` games under the same rules, each with deals of its own. Nothing restarts by itself.
+    """Many games under the same rules, as arrays with one row for each of the `n` games. Nothing restarts by itself.
 
-    `deals` has one deal, or None, for each game. `scores`, `hand_number` and `cycle_position` (the place in the pass
-    cycle; by default the hand's number) start the games part-way, with a value for each game or one for all.
-    Every array that a batch returns is a fresh one.
+    `games[rows]` copies some games, and `games[rows] = other` overwrites them. Every array that a batch returns is a
+    copy. A batch shows every hand, so give an agent only its `views`.
+
+    Args:
+        size: The number of games.
+        rules: A `Rules`, a preset's name with any changes, or a dict.
+        seed: Fixes the deals of all games.
+        deals: For each game, each seat's cards in the first hand, or None to shuffle.
+        pass_direction: Of the first hand of all games.
+        scores: int [n, seats] or [seats]: the totals before the first hand.
+        hand_number: int [n] or one number: how many hands have been played before.
+        cycle_position: int [n] or one number: the place in the pass cycle. By default it is `hand_number`.
     """
 
     __slots__ = ("_rules", "_states")
@@ -88,12 +97,15 @@ class GameBatch:
         beliefs: ArrayLike | None = None,
         pass_odds: ArrayLike | None = None,
     ) -> "GameBatch":
-        """`size` games that look like `view` from its seat, drawn uniformly over the hidden hands that fit it.
+        """Games that look like `view` from its seat, with the hidden cards drawn uniformly from all deals that fit.
 
-        For a ViewBatch, the games of row `i` are `i * size` to `(i + 1) * size`.
-        With `beliefs` [seats, 52], a deal is drawn in proportion to the product of `beliefs[holder, card]`. With
-        `pass_odds` [52], the passes that the seat has not seen favour cards in that proportion. Both take any scale,
-        and may have a first axis of views. `seed` may also be an agent's `stream`, which the draw moves on.
+        Args:
+            view: A SeatView, or a ViewBatch. The games of its row `i` are the rows `i * size` to `(i + 1) * size - 1`.
+            size: The number of games for each view.
+            seed: Fixes the draw.
+            beliefs: float [seats, 52] or [views, seats, 52]. A deal is drawn in proportion to the product of
+                `beliefs[holder, card]` over its hidden cards. Only the ratios matter.
+            pass_odds: float [52] or [views, 52]. The passes that the seat has not seen favour cards in this proportion.
         """
         views = view if isinstance(view, ViewBatch) else ViewBatch.of([view])
         size, players = whole_number("samples", size, 1, MAX_SAMPLES), views.rules.players
@@ -134,99 +146,105 @@ class GameBatch:
         return f"<GameBatch of {len(self):,} under {self._rules.describe()} rules>"
 
     def clone(self) -> "GameBatch":
+        """An independent copy, which will get the same later deals."""
         return self._around(self._rules, self._states.copy())
 
     __copy__ = clone
 
     def game(self, row: int) -> Game:
-        """A copy of one row."""
+        """A copy of one row, as a Game."""
         state = self._states[whole_number("row", row, -len(self), len(self) - 1)]
         return Game._around(self._rules, state.copy())
 
     def views(self, seat: ArrayLike | None = None) -> ViewBatch:
-        """What the seats on turn know; or `seat`, which is one number or one for each game."""
+        """What the seat on turn knows in each game. `seat` names other seats: one number, or int [n]."""
         seats = self.turn if seat is None else whole_numbers("seat", seat, (len(self),), 0, self._rules.players - 1)
         return ViewBatch._around(self._rules, concealed(self._states, np.arange(len(self)), seats), seats)
 
     @property
     def rules(self) -> Rules:
+        """The rules of all its games."""
         return self._rules
 
     @property
     def turn(self) -> Integers:
+        """int64 [n]: the seat that chooses the next card."""
         return fields.turn(self._states).copy()
 
     @property
     def legal(self) -> Flags:
-        """[n, 52], for the seat on turn; all False once the hand is over."""
+        """bool [n, 52]: the cards that the seat on turn may choose. All False once the hand is over."""
         return fields.as_masks(fields.legal(self._states))
 
     @property
     def hands(self) -> Flags:
-        """[n, seats, 52]: the cards now held, without those chosen to pass."""
+        """bool [n, seats, 52]: the cards now held, without those chosen to pass."""
         return fields.as_masks(fields.hands(self._states, self._rules.players))
 
     @property
     def passed(self) -> Flags:
-        """[n, seats, 52]"""
+        """bool [n, seats, 52]: the cards that each seat has chosen to pass."""
         return fields.as_masks(fields.passed(self._states, self._rules.players))
 
     @property
     def taken(self) -> Flags:
-        """[n, seats, 52]: the cards of each seat's tricks."""
+        """bool [n, seats, 52]: the cards of the tricks that each seat has won."""
         return fields.as_masks(fields.taken(self._states, self._rules.players))
 
     @property
     def passing(self) -> Flags:
+        """bool [n]: the seats are still choosing their passes."""
         return fields.passing(self._states)
 
     @property
     def pass_direction(self) -> NDArray[np.str_]:
+        """str [n]: "left", "right", "across" or "hold"."""
         return np.array(DIRECTIONS)[fields.direction(self._states)]
 
     @property
     def hand_number(self) -> Integers:
-        """Counts from 0."""
+        """int64 [n]: the number of hands before this one."""
         return fields.hand_number(self._states).copy()
 
     @property
     def hand_over(self) -> Flags:
+        """bool [n]: all cards of this hand have been played."""
         return fields.hand_over(self._states)
 
     @property
     def points(self) -> Integers:
-        """[n, seats], from this hand's finished tricks."""
+        """int64 [n, seats]: the points in this hand's finished tricks."""
         points = np.empty((len(self), self._rules.players), np.int64)
         write_trick_points(self._states, points)
         return points
 
     @property
     def hand_points(self) -> Integers:
-        """[n, seats]: what the hand scores, with moon shots and bonuses; zeros until it is over."""
+        """int64 [n, seats]: what the hand scores, with moon shots and bonuses; zeros until it is over."""
         points = np.empty((len(self), self._rules.players), np.int64)
         write_hand_points(self._states, points)
         return points
 
     @property
     def moon_shooter(self) -> Integers:
-        """The seat, or -1."""
+        """int64 [n]: the seat that shot the moon in the finished hand, or -1."""
         shooters = np.empty(len(self), np.int64)
         write_moon_shooters(self._states, shooters)
         return shooters
 
     @property
     def scores(self) -> Integers:
-        """[n, seats]: the totals over the finished hands."""
+        """int64 [n, seats]: the totals over the finished hands."""
         return fields.scores(self._states, self._rules.players) + self.hand_points
 
     @property
     def over(self) -> Flags:
-        """The game has been won, or has reached `rules.hand_limit`."""
+        """bool [n]: the game has been won, or has reached `rules.hand_limit`."""
         return self._endings()[0]
 
     @property
     def winners(self) -> Flags:
-        """[n, seats]: all False until the game is over, and if it was truncated."""
+        """bool [n, seats]: who has won. All False until the game is over, and if it was truncated."""
         return self._endings()[1]
 
     def _endings(self) -> tuple[Flags, Flags]:
@@ -235,7 +253,10 @@ class GameBatch:
         return over, winners
 
     def play(self, cards: ArrayLike) -> None:
-        """Each seat on turn passes or plays its card; a finished hand ignores its own. An error changes nothing."""
+        """Each seat on turn passes or plays its card from `cards`, int [n]. A finished hand ignores its card.
+
+        An illegal card raises an error that names its row, and no game changes.
+        """
         given = real_array("cards", cards, (len(self),), "iu")
         rows, checked = np.arange(len(self)), np.array(given, np.int64)
         if (row := first_illegal(self._states, rows, checked, 0)) >= 0:
@@ -249,7 +270,10 @@ class GameBatch:
         deals: Sequence[Deal | None] | None = None,
         pass_direction: str | None = None,
     ) -> None:
-        """Deal again where the hand is over and the game is not, among `rows` if given. `deals` is for all rows."""
+        """Deal again where the hand is over and the game is not, among `rows` if they are given.
+
+        `deals` has a deal, or None, for every game of the batch.
+        """
         going_on = np.flatnonzero(self.hand_over & ~self.over)
         if rows is not None:
             going_on = np.intersect1d(going_on, picked_rows(rows, len(self)))
@@ -264,7 +288,10 @@ class GameBatch:
         pass_direction: str | None = None,
         scores: ArrayLike | None = None,
     ) -> None:
-        """Deal `rows` new games; with episode="hand", the pass cycle goes on. `deals` and `scores` are for all rows."""
+        """Begin new games in `rows`, or in all. With episode="hand", the pass cycle goes on instead of starting again.
+
+        `deals` and `scores` are as in the constructor, for every game of the batch.
+        """
         whole_games = one_of("episode", episode, ("hand", "game")) == "game"
         chosen = np.zeros(len(self), bool)
         chosen[picked_rows(rows, len(self))] = True
@@ -334,6 +361,6 @@ def _odds(name: str, value: ArrayLike | None, shape: tuple[int, ...]) -> Sequenc
 
 
 def sample_games(view: SeatView, samples: int = 1, seed: int | None = None) -> list[Game]:
-    """`GameBatch.sample`, as a list of Games."""
+    """`GameBatch.sample` for one view, as a list of Games."""
     games = GameBatch.sample(view, samples, seed)
     return [games.game(row) for row in range(len(games))]

@@ -31,10 +31,21 @@ def position(
     scores: Sequence[int] | None = None,
     rules: RulesLike = "standard",
 ) -> SeatView:
-    """`hand` is the cards now held, and `plays` all cards played in this hand, in order from the first lead.
+    """The SeatView of a position that you type in. An impossible one raises an error that names the card.
 
-    Without a `leader` of the first trick, it is `seat`'s turn. With no plays and nothing received, the seat is passing,
-    and `passed` is what it has chosen so far. During play, leaving the pass out treats the hand as one without a pass.
+    Cards are numbers, or names such as "QS 10h 2♣". With no plays and nothing received, the seat is passing; to lead
+    the first card instead, give pass_direction="hold".
+
+    Args:
+        hand: The cards that the seat holds now.
+        plays: All cards played in this hand, in order from the first lead.
+        seat: Whose view it is.
+        leader: The seat that led the first trick. By default it is the one that puts `seat` on turn now.
+        passed: The cards that the seat passed, or has chosen so far.
+        received: The cards that it was passed.
+        pass_direction: During play, leaving out the pass treats the hand as one without a pass.
+        scores: Each seat's total before this hand.
+        rules: A `Rules`, a preset's name with any changes, or a dict.
     """
     rules = as_rules(rules)
     seat = whole_number("seat", seat, 0, rules.players - 1)

@@ -1,4 +1,4 @@
-"""The rule options and their presets. docs/rules.md explains each."""
+"""The rule options and their presets."""
 
 import dataclasses
 import math
@@ -30,21 +30,37 @@ class _PresetCycle(tuple[str, ...]):
 
 @dataclass(frozen=True)
 class Rules:
-    """One variant of Hearts. The defaults are the `standard` preset."""
+    """One variant of Hearts. It is immutable, and its defaults are the preset `standard`."""
 
     players: int = 4
+    """3, 4 or 5. With 3, 2♦ is out and each gets 17 cards. With 5, 2♦ and 2♣ are out, each gets 10, and 3♣ opens."""
     pass_cycle: tuple[str, ...] = dataclasses.field(default=_PresetCycle(("left", "right", "across", "hold")))
+    """The pass directions, hand after hand. With 3 or 5 players a preset drops "across", and naming it is an error."""
     points_on_first_trick: bool = False
+    """If False, no heart or Q♠ may be played to the first trick, unless the hand holds nothing else."""
     must_break_hearts: bool = True
+    """No heart may be led until one has been played, unless nothing else may be led."""
     queen_breaks_hearts: bool = True
+    """Playing Q♠ breaks hearts too."""
     queen_leads_unbroken: bool = True
+    """If False, Q♠ may not be led until hearts are broken, and a hand of only hearts and Q♠ may lead any of them."""
     hearts_instead_of_queen: bool = False
+    """A leader whose only other card is Q♠ may lead a heart before hearts are broken."""
     open_with_any_club: bool = False
+    """The holder of the lowest club may open with any club."""
     jack_bonus: bool = False
+    """J♦ is worth -10 to its taker, also in a hand with a moon shot. Shooting the moon does not need it."""
     no_trick_bonus: bool = False
+    """Taking no trick is worth -5, unless someone shot the moon."""
     moon: str = "add"
+    """What taking all hearts and Q♠ scores.
+
+    "add" gives that seat 0 and the others 26. "subtract" gives it -26. With "off" it gets its 26 points.
+    """
     target_score: float = 100
+    """The game ends after the hand in which a seat reaches it."""
     tie: str = "share"
+    """With "share", seats that tie for the lowest score share the win. With "play_on", the game goes on."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "players", whole_number("players", self.players, 3, 5))
@@ -87,11 +103,15 @@ class Rules:
 
     @property
     def hand_size(self) -> int:
+        """The number of cards that each seat is dealt."""
         return self.deck.bit_count() // self.players
 
     @property
     def hand_limit(self) -> int:
-        """A game is truncated after this many hands, since negative scores and "play_on" need never end it."""
+        """A game is truncated after this many hands, with no winner: 200 + `target_score`.
+
+        Negative scores and "play_on" need never end it.
+        """
         return _SPARE_HANDS + math.ceil(self.target_score)
 
     def explain(self) -> str:
@@ -132,10 +152,11 @@ class Rules:
         return " ".join(sentence for sentence in sentences if sentence)
 
     def to_dict(self) -> dict[str, Any]:
+        """Every field by name."""
         return {**dataclasses.asdict(self), "pass_cycle": list(self.pass_cycle)}
 
     def describe(self) -> str:
-        """The nearest preset's name, with the options that differ from it, in the form `as_rules` reads."""
+        """The name of these rules, such as "classic:players=3": the nearest preset, and what differs from it."""
         descriptions = []
         for name, preset in PRESETS.items():
             base = dataclasses.replace(preset, players=self.players).to_dict() | {"players": preset.players}

@@ -11,15 +11,20 @@ Floats = NDArray[np.float32]
 class SeatTrajectories:
     """Follows every seat through `T` steps of `n` games, such as those of a BatchEnv.
 
-    `seats` [T, n] is who moved at each step, and `rewards` [T, n, players] and `done` [T, n] are what that step gave.
-    A step's rewards are mostly for other seats, and a seat's next decision is seldom the next step, so using either
-    as it comes loses most of the points. All attributes and results are [T, n], for the seat that moved.
+    A step's rewards are mostly for other seats, and a seat's next decision is seldom the next step. This gives each
+    move what its own seat was paid. Every attribute and result is about the seat that moved at that step.
 
-    - `reward`: all that the seat is paid from this move up to its next one, or to the episode's end.
-    - `next_step`: the step of its next move in this episode, or -1.
-    - `last`: this is its last move of an episode that has ended.
-    - `complete`: the transition is whole, as it has a next step or is `last`. Others wait for steps after `T`.
-    - `finished`: the episode has ended, so the return is known.
+    Args:
+        seats: int [T, n]: who moved at each step.
+        rewards: float [T, n, seats]: what that step paid.
+        done: bool [T, n]: whether that step ended the episode.
+
+    Attributes:
+        reward: float32 [T, n]: all that the seat is paid from this move up to its next one, or to the episode's end.
+        next_step: int64 [T, n]: the step of its next move in this episode, or -1.
+        last: bool [T, n]: this is its last move of an episode that has ended.
+        complete: bool [T, n]: the move has a next step or is `last`. The others need steps after `T`.
+        finished: bool [T, n]: the episode has ended, so the return is known.
     """
 
     def __init__(self, seats: ArrayLike, rewards: ArrayLike, done: ArrayLike) -> None:
@@ -41,11 +46,14 @@ class SeatTrajectories:
         self.complete = self.last | (self.next_step >= 0)
 
     def returns(self, gamma: float = 1.0) -> Floats:
-        """Discounted once for each of the seat's own moves. NaN where the episode is not `finished`."""
+        """float32 [T, n], discounted once for each of the seat's own moves. NaN where not `finished`."""
         return np.where(self.finished, self._sums(self.reward, real_number("gamma", gamma, 0, 1)), np.float32("nan"))
 
     def advantages(self, values: ArrayLike, gae_lambda: float = 0.95, gamma: float = 1.0) -> Floats:
-        """GAE, from the mover's value before each step; add `values` for the critic's targets. 0 unless `complete`."""
+        """float32 [T, n]: generalised advantage estimates, and 0 where the move is not `complete`.
+
+        `values`, float [T, n], is the mover's value before each step. Add it to the result to get the critic's targets.
+        """
         gamma, gae_lambda = real_number("gamma", gamma, 0, 1), real_number("gae_lambda", gae_lambda, 0, 1)
         now = real_array("values", values, self.reward.shape)
         later = np.where(self.next_step >= 0, now[self.next_step, self._games], 0)

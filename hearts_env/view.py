@@ -8,19 +8,33 @@ from hearts_env.rules import PASS_SIZE, PASS_STEPS, Rules, as_rules
 
 @dataclass(frozen=True, slots=True)
 class SeatView:
-    """All that an agent ever gets. Cards are sorted, and seats are absolute."""
+    """What one seat knows, and all that an agent ever gets. It is immutable.
+
+    Cards are numbers from 0 to 51 in rising order. Seats have their real numbers, not numbers counted from this seat.
+    """
 
     rules: Rules
+    """The rules of the game."""
     seat: int
+    """Whose view this is."""
     passing: bool
+    """Whether the seats are still choosing their passes."""
     pass_direction: str
-    hand: tuple[int, ...]  # without the cards already chosen to pass
-    legal: tuple[int, ...]  # empty off turn
+    """"left", "right", "across" or "hold"."""
+    hand: tuple[int, ...]
+    """The cards that the seat holds. A card leaves as soon as it is chosen for the pass."""
+    legal: tuple[int, ...]
+    """The cards that it may choose. Empty when it is not on turn."""
     passed: tuple[int, ...]
-    received: tuple[int, ...]  # empty until all have passed
-    plays: tuple[tuple[int, int], ...]  # (seat, card), in order
-    points: tuple[int, ...]  # per seat, from this hand's finished tricks
-    scores: tuple[int, ...]  # per seat, before this hand
+    """The cards that it has chosen to pass."""
+    received: tuple[int, ...]
+    """The cards that it was passed. Empty until all seats have passed."""
+    plays: tuple[tuple[int, int], ...]
+    """This hand's plays as (seat, card), in order."""
+    points: tuple[int, ...]
+    """Each seat's points in this hand's finished tricks."""
+    scores: tuple[int, ...]
+    """Each seat's total before this hand."""
 
     @property
     def trick(self) -> tuple[tuple[int, int], ...]:

@@ -28,9 +28,10 @@ Flags = NDArray[np.bool_]
 
 
 class ViewBatch:
-    """Many SeatViews as arrays, one row each. It holds nothing hidden, and never changes: every array is a fresh one.
+    """Many SeatViews as arrays, with one row for each of the `n` views. It holds nothing hidden, and never changes.
 
-    Get one from `GameBatch.views()`, `BatchEnv.views()` or `ViewBatch.of`.
+    Get one from `GameBatch.views()`, `BatchEnv.views()` or `ViewBatch.of`. `views[0]` is a SeatView, and `views[rows]`
+    is a ViewBatch.
     """
 
     __slots__ = ("_rules", "_seats", "_states")
@@ -49,7 +50,7 @@ class ViewBatch:
 
     @classmethod
     def of(cls, views: Iterable[SeatView]) -> "ViewBatch":
-        """From SeatViews under the same rules."""
+        """A batch of SeatViews, which must have the same rules."""
         listed = list(views) if isinstance(views, Iterable) else [views]
         states = [state_of(view) for view in listed]
         rules = common_rules([as_rules(view.rules) for view in listed])
@@ -79,107 +80,119 @@ class ViewBatch:
 
     @property
     def rules(self) -> Rules:
+        """The rules of all its games."""
         return self._rules
 
     @property
     def seat(self) -> Integers:
+        """int64 [n]: whose view each row is."""
         return self._seats.copy()
 
     @property
     def on_turn(self) -> Flags:
-        """Whether the seat has a card to choose. It has none once the hand is over."""
+        """bool [n]: the seat has a card to choose. It has none once the hand is over."""
         return fields.legal(self._states) != 0
 
     @property
     def passing(self) -> Flags:
+        """bool [n]: the seats are still choosing their passes."""
         return fields.passing(self._states)
 
     @property
     def pass_direction(self) -> NDArray[np.str_]:
+        """str [n]: "left", "right", "across" or "hold"."""
         return np.array(DIRECTIONS)[fields.direction(self._states)]
 
     @property
     def hand(self) -> Flags:
+        """bool [n, 52]: the cards that the seat holds, without those chosen to pass."""
         return fields.as_masks(self._own(fields.hands))
 
     @property
     def legal(self) -> Flags:
+        """bool [n, 52]: the cards that it may choose. All False when it is not on turn."""
         return fields.as_masks(fields.legal(self._states))
 
     @property
     def passed(self) -> Flags:
+        """bool [n, 52]: the cards that it has chosen to pass."""
         return fields.as_masks(self._own(fields.passed))
 
     @property
     def received(self) -> Flags:
+        """bool [n, 52]: the cards that it was passed, once all seats have passed."""
         sets = np.empty(len(self), np.int64)
         fields.write_received(self._states, self._seats, sets)
         return fields.as_masks(sets)
 
     @property
     def trick(self) -> Flags:
-        """The cards of the unfinished trick."""
+        """bool [n, 52]: the cards of the unfinished trick."""
         return fields.as_masks(fields.trick(self._states))
 
     @property
     def played(self) -> Flags:
-        """[n, seats, 52]: who has played what, the unfinished trick included."""
+        """bool [n, seats, 52]: who has played what, the unfinished trick included."""
         return fields.as_masks(fields.played(self._states, self._rules.players))
 
     @property
     def plays(self) -> Integers:
-        """[n, 52, 2]: (seat, card) in order, then -1."""
+        """int64 [n, 52, 2]: (seat, card) in order of play, then -1."""
         plays = np.full((len(self), CARDS, 2), -1, np.int64)
         fields.write_plays(self._states, plays)
         return plays
 
     @property
     def play_count(self) -> Integers:
-        """How many cards have been played in this hand."""
+        """int64 [n]: how many cards have been played in this hand."""
         return fields.play_count(self._states).copy()
 
     @property
     def points(self) -> Integers:
-        """[n, seats], from this hand's finished tricks."""
+        """int64 [n, seats]: the points in this hand's finished tricks."""
         points = np.empty((len(self), self._rules.players), np.int64)
         write_trick_points(self._states, points)
         return points
 
     @property
     def scores(self) -> Integers:
-        """[n, seats], before this hand."""
+        """int64 [n, seats]: the totals before this hand."""
         return fields.scores(self._states, self._rules.players).copy()
 
     @property
     def forced(self) -> Flags:
-        """Whether exactly one card is legal."""
+        """bool [n]: exactly one card is legal."""
         legal = fields.legal(self._states)
         return (legal != 0) & (legal & (legal - 1) == 0)
 
     @property
     def trivial(self) -> Flags:
-        """Whether the choice cannot change the points: all legal cards are equivalent, or no points are left."""
+        """bool [n]: the choice cannot change the points, as all legal cards are equivalent or no points are left."""
         trivial = np.empty(len(self), bool)
         write_trivial(self._states, trivial)
         return trivial
 
     def distinct(self, in_passes: bool = False) -> Flags:
-        """The legal cards, less those that are equivalent to the next lower one.
+        """bool [n, 52]: the legal cards, with only the lowest of each group of equivalent cards.
 
-        In a pass, neighbouring cards end up in rival hands, so they count as equivalent only with `in_passes`.
+        A passed card and its neighbour end up in different hands, so in a pass they are equivalent only with
+        `in_passes`.
         """
         sets = np.empty(len(self), np.int64)
         write_distinct(self._states, bool(in_passes), sets)
         return fields.as_masks(sets)
 
     def with_scores(self, scores: ArrayLike) -> "ViewBatch":
-        """The same positions at other scores: [n, seats], or [seats] for all rows."""
+        """The same positions at other scores: int [n, seats], or [seats] for all rows."""
         states, shape = self._states.copy(), (len(self), self._rules.players)
         fields.scores(states, shape[1])[:] = whole_numbers("scores", scores, shape, -MAX_SCORE, MAX_SCORE)
         return self._around(self._rules, states, self._seats)
 
     def encode(self, observation: str | Encoder = "compact", dtype: DTypeLike = "float32") -> Out:
-        """[n, size], by a built-in encoding's name or by any encoder. "tokens" are int64, whatever `dtype` is."""
+        """float32 or int8 [n, size], as `dtype` says: each row's observation. "tokens" are always int64.
+
+        `observation` is the name of a built-in one, or an encoder as `Encoding` takes it.
+        """
         if callable(observation):
             return _encode_with(observation, self, checked_dtype(dtype))
         writer = WRITERS[one_of("observation", observation, WRITERS)]

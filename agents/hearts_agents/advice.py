@@ -26,36 +26,57 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True)
 class Option:
+    """One choice in a position, and how it fared in the play-outs."""
+
     card: int
-    cards: Choice  # the card alone, or the whole pass that it is valued in
-    probability: float  # that the agent chooses `card` first, without play-outs
-    value: float  # points ahead of the mean of all seats, so higher is better
+    """The card to play or pass."""
+    cards: Choice
+    """That card alone, or the whole pass in which it was valued."""
+    probability: float
+    """That the adviser picks `card` without play-outs. The pages call it "first thought"."""
+    value: float
+    """How many points the seat ends ahead of the mean of all seats. Winning a game counts as 40."""
     value_ci: Interval
-    cost: float  # the best option's value less this one's
-    cost_ci: Interval  # narrower than the values' own, since all options meet the same deals
-    points: float | None  # the seat's mean score where nobody shoots the moon; None if somebody always does
-    moon: float  # the share of play-outs in which this seat shoots the moon
-    moon_against: float  # and in which another does
+    """Its 95% interval."""
+    cost: float
+    """The best option's value less this one's, compared deal by deal."""
+    cost_ci: Interval
+    """Its interval, which allows for the number of options. It never starts above that of a costlier option."""
+    points: float | None
+    """The seat's mean score in the deals where nobody shoots the moon; None if somebody always does."""
+    moon: float
+    """The share of deals in which this seat shoots the moon."""
+    moon_against: float
+    """The share in which another seat does."""
 
     @property
     def is_mistake(self) -> bool:
+        """`cost_ci` is above zero, and the cost is at least 0.1. The pages say "worse", and otherwise "close"."""
         return self.cost_ci[0] > 0 and self.cost >= LEAST_COST
 
 
 @dataclass(frozen=True)
 class Advice(Sequence[Option]):
-    """As a sequence it is `cards`."""
+    """What `advise` returns. As a sequence, it is its `cards`."""
 
     agent: str
+    """The adviser's name."""
     samples: int
+    """The deals in which each choice was played out."""
     passing: bool
-    cards: list[Option]  # one for each legal card, best first
-    options: list[Option]  # the same for a play; for a pass, each different one that was tried
-    game_at_stake: bool  # some play-outs end the game, and then winning it counts toward the values
-    warning: str | None  # if the agent does not know these rules
+    """Whether the choice is a pass."""
+    cards: list[Option]
+    """An option for each legal card, best first."""
+    options: list[Option]
+    """The same for a play. For a pass, each different pass that was tried."""
+    game_at_stake: bool
+    """Whether some play-outs end the game, so that winning it counts toward the values."""
+    warning: str | None
+    """Says so if the adviser was not trained for these rules."""
 
     @property
     def best(self) -> Option:
+        """The option with the highest value."""
         return self.options[0]
 
     def __len__(self) -> int:
@@ -79,7 +100,14 @@ class Advice(Sequence[Option]):
 
 
 def advise(view: SeatView, agent: AgentLike | None = None, samples: int | None = None, seed: int = 0) -> Advice:
-    """For each legal card: the agent's probability, and its value with a 95% interval. The default is `champion`."""
+    """Value each legal card of `view` by playing it out in sampled deals of the hidden cards.
+
+    Args:
+        view: A position on turn, such as one from `hearts_env.position`.
+        agent: The adviser, who plays all seats of the play-outs. The default is `champion`.
+        samples: The number of deals: by default 200, or 8 for an agent without `act_batch`.
+        seed: Fixes those deals.
+    """
     with opened(DEFAULT_ADVISER if agent is None else agent, seed) as loaded:
         return Adviser(loaded, samples, seed).advise(view)
 
@@ -87,7 +115,7 @@ def advise(view: SeatView, agent: AgentLike | None = None, samples: int | None =
 def action_values(
     views: ViewBatch | Iterable[SeatView], agent: AgentLike, samples: int = 64, seed: int | None = 0
 ) -> Values:
-    """[n, 52]: the `value` that advice gives each legal card, in points ahead of the mean seat; NaN where illegal.
+    """float64 [n, 52]: the `value` that `advise` gives each legal card of each view, and NaN for the other cards.
 
     Each card is played out in the same `samples` deals of the hidden cards, with `agent` in every seat.
     """

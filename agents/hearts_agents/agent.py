@@ -24,9 +24,19 @@ NO_CARD = -1  # what `act_batch` gives a row that is not on turn
 
 @runtime_checkable
 class Agent(Protocol):
-    """Anything that picks one of `view.legal`. docs/agents.md has the optional methods."""
+    """What an agent of your own must have: `act`. It may also have these methods, and any of them may be `async def`.
 
-    def act(self, view: SeatView) -> Any: ...
+    | optional method | is for |
+    |---|---|
+    | `act_batch(views)` | speed. It returns int [n] cards. Every row is on turn, and no two are of the same deal. |
+    | `probabilities_batch(views)` | advice and teaching. It returns float [n, 52] weights for the legal cards. |
+    | `for_seat()` | memory. It returns a fresh player for one seat of one episode. |
+    | `hand_ended(view)` | such a player, which is told how each hand ended. |
+    | `close()` | freeing what the agent holds. |
+    """
+
+    def act(self, view: SeatView) -> Any:
+        """One of `view.legal`."""
 
 
 class AgentError(HeartsError):
@@ -38,9 +48,10 @@ class IllegalChoiceError(AgentError):
 
 
 class LoadedAgent(ABC):
-    """What `load` returns. A subclass writes `ask`; `OneByOne` and `BatchedAgent` do so from something simpler."""
+    """An agent as `load` returns it. It can be used in a `with` statement, which closes it."""
 
-    name: str  # as the user gave it; by default, the class's
+    name: str
+    """The name as you gave it. For an object, the name of its class."""
     one_by_one = False  # a batch is no quicker than its views in turn
     rowwise = False  # no row of a batch can change its card for another, so a batch may hold several views of a deal
     remembers = False  # each seat of each episode gets a player of its own, from `seated`
@@ -83,10 +94,11 @@ class LoadedAgent(ABC):
         """
 
     def act(self, view: SeatView) -> int:
+        """A legal card, from 0 to 51."""
         return checked_card(self.act_batch(on_turn(view))[0], view, self.name)
 
     def act_batch(self, views: ViewBatch) -> Cards:
-        """A card for each row, or -1 where the seat has none to choose."""
+        """int64 [n]: a legal card for each row, or -1 where the seat is not on turn."""
         if len(checked_views(views)) and _all_on_turn(views._states):
             return self.ask(views)
         cards, rows = np.full(len(views), NO_CARD), views.on_turn
@@ -95,12 +107,16 @@ class LoadedAgent(ABC):
         return cards
 
     def probabilities(self, view: SeatView) -> dict[int, float]:
-        """How much the agent favours each legal card."""
+        """`probabilities_batch` for one view, as a dict from each legal card to its probability."""
         (shares,) = self.probabilities_batch(on_turn(view)).tolist()
         return {card: shares[card] for card in view.legal}
 
     def probabilities_batch(self, views: ViewBatch) -> Probabilities:
-        """[n, 52]. A row adds up to 1 over the legal cards, and is all 0 where the seat has none to choose."""
+        """float64 [n, 52]. A row adds up to 1 over the legal cards, and is all 0 where the seat is not on turn.
+
+        A network gives its softmax at its `temperature`, or at 1 if it plays its best card. A search gives its improved
+        policy. An agent that only picks a card gives that card the probability 1.
+        """
         shares, rows = np.zeros((len(checked_views(views)), CARDS)), views.on_turn
         if rows.any():
             shares[rows] = self._probabilities(views[rows])
@@ -133,7 +149,7 @@ class LoadedAgent(ABC):
         return None
 
     def close(self) -> None:
-        """Whoever loaded the agent calls this when done with it."""
+        """Free what the agent holds, such as a process or a connection. Whoever loaded the agent calls this."""
         return
 
     def __enter__(self) -> Self:

@@ -18,12 +18,18 @@ __all__ = ["OPEN", "Player", "Seating", "play_out"]
 
 
 class Seating(Table):
-    """Who sits where in each game: `seats[row, seat]` is an index into `agents`, or -1 for a seat of the caller's.
+    """Who sits where in each of `n` games, for `play_out`.
 
-    Keep one for as long as the episodes last: it holds the players of the agents that remember. `close()`, or the end
-    of a `with` block, closes the agents that it loaded by name.
-    With `skip_forced`, a user's agent is not asked when only one card is legal. With on_illegal="replace", an illegal
-    card is counted, and a random legal one is played instead.
+    Keep one for as long as the episodes last, since it holds the players of the agents that remember. It can be used in
+    a `with` statement.
+
+    Args:
+        agents: Names or objects.
+        seats: int [n, seats]: an index into `agents`, or -1 for a seat that you play yourself.
+        seed: Seeds the agents that are given by name.
+        names: For the agents, in messages.
+        skip_forced: Do not ask an agent of your own when only one card is legal.
+        on_illegal: "raise", or "replace" to play a random legal card in place of an illegal one.
     """
 
     def __init__(
@@ -45,6 +51,7 @@ class Seating(Table):
         self._loaded = [player.agent for player, agent in zip(players, agents, strict=True) if is_name(agent)]
 
     def close(self) -> None:
+        """Close the agents that it loaded by name."""
         while self._loaded:
             self._loaded.pop().close()
 
@@ -65,9 +72,15 @@ def play_out(
 ) -> None:
     """Play `games` in place, to the end of each hand. Each agent sees only its own seat's view.
 
-    `agents` is one agent for all seats, one for each seat, or a `Seating`. A game stops at a seat that is None, for the
-    caller to play. `seed` is for agents given by name. `on_hand_end` gets the rows whose hands have just ended; if it
-    deals again, play goes on. An agent with `skips_trivial = True` is asked only where its card can change the points.
+    An agent with the attribute `skips_trivial = True` is asked only where its card can change the points.
+
+    Args:
+        games: The games to play.
+        agents: One agent for all seats, one for each seat, or a `Seating`. A game stops at a seat that is None, for you
+            to play.
+        seed: Seeds the agents that are given by name.
+        on_play: Called before each batch of moves with the agent's index, the rows and the cards, both int64 [moves].
+        on_hand_end: Called with the rows, int64 [ended], whose hands have just ended. If it deals again, play goes on.
     """
     if not isinstance(games, GameBatch):
         raise HeartsError(f"play_out takes a GameBatch, not {brief(games)}. For Games, use GameBatch.of([game]).")

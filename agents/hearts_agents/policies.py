@@ -45,9 +45,13 @@ class _PolicyAgent(BatchedAgent):
 def from_policy(
     policy: Callable[..., Any], observation: str | Encoder = "compact", *, batched: bool = False, name: str = "policy"
 ) -> LoadedAgent:
-    """An agent from `policy(observation, action_mask) -> action`, with the arrays that the envs give.
+    """An agent from a function `policy(observation, action_mask)` that returns a card.
 
-    With `batched`, the function gets and returns one row per game, which is much faster in an evaluation.
+    Args:
+        policy: It gets float32 [size] and int8 [52], as the envs give them.
+        observation: The name of the observation that it reads, or an encoder.
+        batched: It gets [n, size] and [n, 52] instead, and returns int [n]. That is much faster in an evaluation.
+        name: In results and messages.
     """
     if not callable(policy):
         raise HeartsError("A policy must be a function from an observation and an action mask to an action.")

@@ -15,9 +15,11 @@ __all__ = ["HeartsVecEnv"]
 
 
 class HeartsVecEnv(VecEnv):  # type: ignore[misc]
-    """Takes the options of `Hearts-v0`. MaskablePPO finds `action_masks` on it without any wrapper.
+    """A Stable-Baselines3 VecEnv that takes the arguments of `Hearts-v0`. MaskablePPO finds its masks without a
+    wrapper.
 
-    An illegal card is an error by default: with forfeits, code that ignores the masks prints a plausible score.
+    An illegal card is an error by default: with forfeits, code that ignores the masks prints a plausible score. Its
+    envs share their options and opponents, so a call with `indices` that would change those for only some is refused.
     """
 
     def __init__(self, num_envs: int, opponents: Opponents = "heuristic", **options: Any) -> None:

@@ -82,10 +82,11 @@ class Table:
 
     @property
     def seats(self) -> NDArray[np.int64]:
+        """int64 [n, seats]: who sits where."""
         return self._seats.copy()
 
     def reseat(self, rows: Index, seats: ArrayLike) -> None:
-        """Begin new episodes in `rows`, with fresh players for the agents that remember."""
+        """Begin new episodes in `rows` with `seats`, int [rows, seats]. Agents that remember get fresh players."""
         picked, players = picked_rows(rows, len(self._seats)), self._seats.shape[1]
         self._seats[picked] = whole_numbers("seats", seats, (len(picked), players), OPEN, len(self.players) - 1)
         for row in picked.tolist() if self._seat_players else ():
@@ -130,7 +131,7 @@ class Table:
                     end_hands(rows[states[rows, LEGAL] == 0])
 
     def choose(self, games: GameBatch) -> Cards:
-        """The card of each seat on turn, without playing it; -1 where the hand is over or the seat is open."""
+        """int64 [n]: the card of each seat on turn, without playing it; -1 for a finished hand or a seat of yours."""
         cards, found = np.full(len(games), NO_CARD), np.empty(len(games), np.int64)
         for index, player in enumerate(self.players):
             if len(rows := found[: _find_waiting(games._states, self._seats_for(games), index, found)]):

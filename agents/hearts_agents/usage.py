@@ -9,11 +9,18 @@ from typing import Self
 
 @dataclass(frozen=True)
 class Usage:
-    calls: int = 0  # that were answered; a request that the client had to repeat counts once
+    """What a language model was asked, and how it replied."""
+
+    calls: int = 0
+    """The requests that were answered. One that had to be repeated counts once."""
     prompt_tokens: int = 0
+    """As the server reports them."""
     completion_tokens: int = 0
+    """As the server reports them."""
     illegal_replies: int = 0
-    cut_off_replies: int = 0  # among the illegal ones
+    """Replies that named no legal card."""
+    cut_off_replies: int = 0
+    """Those among them that were cut off at the limit of their tokens."""
 
     def __add__(self, other: "Usage") -> "Usage":
         if not other:

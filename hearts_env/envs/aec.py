@@ -34,7 +34,12 @@ Observation = dict[str, Any] | NDArray[Any] | str  # a dict with the mask, unles
 
 
 class HeartsEnv(AECEnv):  # type: ignore[misc]
-    """Hearts, one card per step. docs/env.md describes the spaces, rewards and options."""
+    """The AEC env without its wrapper, and what `env.unwrapped` is. It takes the arguments of `hearts_env.env`.
+
+    Attributes:
+        encoding (Encoding): The layout of its observations.
+        state_slices (dict[str, slice]): Where each named part lies in `state()`.
+    """
 
     metadata: ClassVar[dict[str, Any]] = {
         "name": "hearts_v0",
@@ -76,6 +81,13 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Begin an episode. Without a seed, the deals go on from the last episode's, and so does a single hand's pass
+        cycle.
+
+        `options` may have `deal` (each seat's cards, as numbers or names), `pass_direction` and `scores`, which apply
+        to the first hand. `deals` fixes a list of hands instead, where None is shuffled. Other keys are ignored, since
+        libraries pass their own, unless they look like a misspelling.
+        """
         given = ResetOptions.read(options, self.rules, self._reward.whole_games)
         if seed is not None or self._state is None:
             state = first_state(self.rules, seed)
@@ -97,14 +109,20 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         self._give_turn(state)
 
     def observe(self, agent: str) -> Observation:
+        """A dict of `observation`, float32 [size], and `action_mask`, int8 [52]. It works for any agent at any time.
+
+        The mask is all zero off turn, since another seat's mask would reveal its cards.
+        """
         state, seat = self._dealt(), self._seat(agent)
         seen = self.encoding._of_state(state, seat)
         return seen if self.flat else {"observation": seen, "action_mask": action_mask(state, seat)}
 
     def view(self, agent: str) -> SeatView:
+        """What that agent knows."""
         return self._game().view(self._seat(agent))
 
     def state(self) -> NDArray[np.float32]:
+        """float32 [1006] for four players: all hands, for a centralised critic."""
         out = np.empty(self.state_space.shape, np.float32)
         write_state(self._dealt(), out)
         return out
@@ -115,6 +133,7 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         return self._game().clone()
 
     def step(self, action: Any) -> None:
+        """The agent on turn passes or plays the card `action`, from 0 to 51."""
         state = self._dealt()
         if self._over:
             if not self.agents:
@@ -143,7 +162,7 @@ class HeartsEnv(AECEnv):  # type: ignore[misc]
         self._give_turn(state)
 
     def render(self, mode: str | None = None) -> str | NDArray[np.uint8] | None:
-        """Show all hands. `mode` overrides `render_mode`, as some libraries pass one."""
+        """Show all hands, as text or as uint8 [height, width, 3]. `mode` overrides `render_mode`."""
         return (self._renderer if mode is None else Renderer(mode))(self._game())
 
     def close(self) -> None:
@@ -262,5 +281,16 @@ def env(
     render_mode: str | None = None,
     flat: bool = False,
 ) -> AECEnv:
-    """The AEC env, wrapped so that calls out of order are caught."""
+    """The PettingZoo AEC env, wrapped so that calls out of order are caught.
+
+    Args:
+        rules: A `Rules`, a preset's name with any changes, or a dict.
+        episode: "hand" for single hands, or "game" for hands until a seat reaches the target score.
+        reward: "penalty", "relative", "trick", "win", or a function of (points, scores, done). The default is "penalty"
+            for a hand, and "win" for a game.
+        observation: "compact", "history", "cards", "clues", "tokens", "text", or an encoder as `Encoding` takes it.
+        on_illegal: "raise", or "forfeit" to end the episode with the worst reward for the offender.
+        render_mode: "ansi" returns text, "human" prints it, and "rgb_array" returns a picture.
+        flat: Observe the features alone, not a dict with the mask. The mask stays in the info.
+    """
     return _OrderEnforced(HeartsEnv(rules, episode, reward, observation, on_illegal, render_mode, flat))

@@ -1,4 +1,4 @@
-"""Many tables stepped at once."""
+"""Many games stepped at once."""
 
 import functools
 from typing import Any, NamedTuple
@@ -31,14 +31,20 @@ from hearts_env.view_batch import Encoder, Integers, ViewBatch
 
 
 class BatchStep(NamedTuple):
-    """Fresh arrays, one row per table. Where `done`, the seat, observation and mask already start the next episode."""
+    """What a BatchEnv of `n` games returns. Where `done`, the seat, observation and mask are of the next episode."""
 
     seat: Seats
+    """int64 [n]: the seat on turn."""
     observation: Out
+    """float32 or int8 [n, size]: that seat's observation."""
     action_mask: Masks
-    rewards: NDArray[np.float32]  # [tables, seats]
+    """int8 [n, 52]: its legal cards."""
+    rewards: NDArray[np.float32]
+    """float32 [n, seats]: what the step paid each seat."""
     done: NDArray[np.bool_]
-    truncated: NDArray[np.bool_]  # done, because a game reached the hand limit
+    """bool [n]: the step ended an episode."""
+    truncated: NDArray[np.bool_]
+    """bool [n]: it ended because the game reached `Rules.hand_limit`."""
 
 
 @kernel
@@ -89,10 +95,15 @@ def _write_states(states: States, out: Out) -> None:
 
 
 class BatchEnv:
-    """`tables` independent games that each take one action per step, and start again when they end.
+    """Many independent games that each take one action per step, and start again when they end.
 
-    The options are those of `hearts_env.env`. Results depend on the seed and never on `threads`, which is the
-    most that it will use.
+    The arguments that are not listed are those of `hearts_env.env`.
+
+    Args:
+        tables: The number of games, `n`.
+        seed: Fixes the deals, and `sample_actions`.
+        dtype: Of the observations: "float32", or "int8", which is faster.
+        threads: The most that it will use. Results never depend on it.
     """
 
     def __init__(
@@ -156,16 +167,17 @@ class BatchEnv:
         return step
 
     def views(self) -> ViewBatch:
-        """What the seat on turn at each table knows."""
+        """What the seat on turn knows in each game."""
         return self._dealt().views()
 
     def sample_actions(self) -> Integers:
-        """A uniformly random legal action for each table. It does not affect the deals."""
+        """int64 [n]: a uniformly random legal card for each game. It does not affect the deals."""
         states, streams, actions = self._dealt()._states, self._action_streams, np.empty(self.num_tables, np.int64)
         self._sampling(lambda rows: _sample(states[rows], streams[rows], actions[rows]))
         return actions
 
     def step(self, actions: ArrayLike) -> BatchStep:
+        """Pass or play `actions`, int [n]. With on_illegal="raise", one bad action raises before any game moves."""
         games, size, reward = self._dealt(), self.num_tables, self._reward
         cards = as_actions(actions, size)
         forfeited = self._illegal_moves.forfeited_rows(games, cards)
@@ -188,16 +200,17 @@ class BatchEnv:
         self.encoding._write(states, seats, observations, masks)
 
     def view(self, table: int, seat: int | None = None) -> SeatView:
-        """What `seat` knows at one table; by default, the seat on turn."""
+        """What `seat` knows in one game; by default, the seat on turn."""
         return self._game(table).view(seat)
 
     def state(self) -> Out:
-        """All hands of every table, for centralised critics."""
+        """float32 or int8 [n, 1006] for four players: all hands, for a centralised critic."""
         out = np.empty((self.num_tables, size_of(state_shapes(self.rules))), self._state_dtype)
         _write_states(self._dealt()._states, out)
         return out
 
     def render(self, table: int = 0) -> str | NDArray[np.uint8] | None:
+        """Show all hands of one game, as text or as uint8 [height, width, 3]."""
         return self._renderer(self._game(table))
 
     def _game(self, table: int) -> Game:

@@ -17,9 +17,10 @@ PerAgent = dict[str, Any]
 
 
 class ParallelHeartsEnv(ParallelEnv):  # type: ignore[misc]
-    """Every seat is observed and paid at every step, but only the action of the seat on turn counts.
+    """The PettingZoo parallel env. It takes the arguments of `hearts_env.env`.
 
-    Idle seats have an all-zero mask. The options are those of `hearts_env.env`.
+    Every seat is observed and paid at every step, but only the action of the seat on turn counts. The others have an
+    all-zero mask.
     """
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -54,6 +55,7 @@ class ParallelHeartsEnv(ParallelEnv):  # type: ignore[misc]
         return self._observations(), dict(turns.rewards), *ended, Infos(turns.infos)
 
     def view(self, agent: str) -> SeatView:
+        """What that agent knows."""
         return self._turns.view(agent)
 
     def state(self) -> NDArray[np.float32]:

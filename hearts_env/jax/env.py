@@ -18,9 +18,14 @@ from hearts_env.rules import RulesLike, as_rules
 
 
 class Hearts(pgx.Env):  # type: ignore[misc]
-    """`init(key)` deals a game, and `step(state, card, key)` passes or plays a card. A player's id is its seat.
+    """Hearts as a pgx env. `init(key)` deals a game, and `step` plays a card. A player's id is its seat.
 
-    The options mean what they do in `hearts_env.env`. A reward function is traced, so write it in `jax.numpy`.
+    Args:
+        rules: Any rules, with 3, 4 or 5 players.
+        observation: Only "compact", which has the same bits as in the other envs.
+        episode: With "hand", `init` also draws the place in the pass cycle. With "game", hands go on to the target
+            score.
+        reward: As in `hearts_env.env`. A function is traced, so write it in `jax.numpy`.
     """
 
     id, version = ENV_ID, "v0"
@@ -62,7 +67,7 @@ class Hearts(pgx.Env):  # type: ignore[misc]
         return state_of(self.rules, deal(self.rules, deal_key, scores, jnp.int32(0), position))
 
     def step(self, state: State, action: Any, key: Array | None = None) -> State:
-        """pgx's step, after the checks that tracing allows. `key` deals the next hand of a game."""
+        """Pass or play the card `action`. In a game, `key` deals the next hand; a single hand needs none."""
         if state._rules != self.rules:
             raise HeartsError(f"This env plays {self.rules.describe()}, but the state is of {state._rules.describe()}.")
         card = jnp.asarray(action)

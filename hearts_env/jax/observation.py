@@ -1,4 +1,4 @@
-"""The "compact" observation, bit for bit as `observations/plain.py` writes it. docs/env.md gives the layout."""
+"""The "compact" observation, bit for bit as `observations/plain.py` writes it."""
 
 import math
 

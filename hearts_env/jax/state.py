@@ -22,7 +22,18 @@ _LINE_HEIGHT, _LETTER_WIDTH = 20, 8.5
 
 @struct.dataclass
 class State(pgx.State):  # type: ignore[misc]
-    """pgx's fields, and the whole game. An agent may see only `observation` and `legal_action_mask`."""
+    """A pgx state, which holds the whole game. An agent may see only `observation` and `legal_action_mask`.
+
+    The shapes are those of one game, and `vmap` adds axes in front.
+
+    Attributes:
+        current_player (Array): int32 []: the seat on turn.
+        observation (Array): bool [586] for four players: what that seat knows, in the "compact" layout.
+        legal_action_mask (Array): bool [52]: its legal cards. All True once the episode has ended, as pgx has it.
+        rewards (Array): float32 [seats]: what the last step paid each seat.
+        terminated (Array): bool []: the hand or the game is over.
+        truncated (Array): bool []: the game has reached `Rules.hand_limit`, with no winner.
+    """
 
     _table: Table
     _rules: Rules = struct.field(pytree_node=False)
@@ -33,16 +44,16 @@ class State(pgx.State):  # type: ignore[misc]
 
     @property
     def hands(self) -> Array:
-        """Bool [..., seats, 52]: the cards now held, hidden ones included."""
+        """bool [seats, 52]: the cards now held, hidden ones included."""
         return as_mask(self._table.hands)
 
     @property
     def scores(self) -> Array:
-        """[..., seats]: the totals over the finished hands."""
+        """int32 [seats]: the totals over the finished hands."""
         return self._table.scores + hand_points(self._rules, self._table)
 
     def to_svg(self, *, color_theme: str | None = None, scale: float | None = None) -> str:
-        """Every hand of a game, or of each game of a batch. pgx's own drawings know only its own games."""
+        """A picture of every hand of a game, or of each game of a batch."""
         state = jax.device_get(self)
         games = [jax.tree.map(lambda leaf, at=at: leaf[at], state) for at in np.ndindex(state.terminated.shape)]
         lines = [line for game in games for line in _lines(game)]
@@ -58,6 +69,7 @@ class State(pgx.State):  # type: ignore[misc]
         return drawing.tostring()
 
     def save_svg(self, filename: str | Path, *, color_theme: str | None = None, scale: float | None = None) -> None:
+        """Write `to_svg` to a file."""
         Path(filename).write_text(self.to_svg(color_theme=color_theme, scale=scale), "utf-8")
 
 

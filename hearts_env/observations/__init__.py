@@ -1,4 +1,4 @@
-"""The built-in observation layouts, and the kernels that write them. docs/env.md gives the layouts."""
+"""The kernels that write the built-in observations. docs/reference/observations.md gives the layouts."""
 
 from hearts_env.observations.writers import ENCODINGS, VERSION
 

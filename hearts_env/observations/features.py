@@ -183,7 +183,7 @@ def write_scores(state: State, seat: int, out: Out, at: int) -> int:
 
 @kernel
 def card_bits(state: State, seat: int, card: int) -> int:
-    """The features of a card in the hand, as docs/env.md lists them."""
+    """The features of a card in the hand, as docs/reference/observations.md lists them."""
     hand, hidden, trick = state[HAND + seat], unseen(state, seat), state[TRICK]
     lower, higher, bit = below(card), above(card), 1 << card
     passing = state[PHASE] == PASSING

@@ -1,4 +1,4 @@
-"""The "tokens" observation: a seat's history of the hand as integers. docs/sequence-models.md gives the vocabulary."""
+"""The "tokens" observation: a seat's history of the hand as integers. docs/reference/observations.md has them."""
 
 from hearts_env.cards import CARDS, card_name
 from hearts_env.engine.hidden import player_of

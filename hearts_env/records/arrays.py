@@ -31,11 +31,20 @@ def to_arrays(
     reward: str | RewardFunction | None = None,
     hidden: bool = False,
 ) -> Arrays:
-    """One row per move. docs/records.md lists the arrays.
+    """The moves of `records` as a dict of arrays, with one row for each of the `n` moves.
 
-    "return" is what `reward` paid the mover from then on, or NaN in an unfinished record. The default reward is the
-    envs': "penalty" for a hand and "win" for a game. `hidden` adds the other seats' hands, as targets: they are no
-    part of any observation.
+    | key | dtype and shape | holds |
+    |---|---|---|
+    | `observation` | `dtype` [n, size] | what the mover saw; "tokens" are always int64 |
+    | `action_mask` | int8 [n, 52] | its legal cards |
+    | `action` | int64 [n] | its card |
+    | `record`, `seat` | int64 [n] | the record's index, and the mover's seat |
+    | `player` | str [n] | the mover's name |
+    | `return` | float32 [n] | what `reward` paid the mover from then on; NaN in an unfinished record |
+    | `forced` | bool [n] | only one card was legal |
+    | `hidden_hands` | int8 [n, seats - 1, 52] | only with `hidden`: the other seats' cards, clockwise, as targets |
+
+    `observation` and `reward` are as in `hearts_env.env`.
     """
     parts = list(_by_record(records, observation, dtype, reward, hidden))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -12,11 +12,18 @@ Cards = tuple[int, ...]
 
 @dataclass(frozen=True)
 class HandRecord:
+    """One hand of a Record."""
+
     pass_direction: str
-    deal: tuple[Cards, ...]  # per seat, before the pass
-    passes: tuple[Cards, ...]  # per seat
+    """"left", "right", "across" or "hold"."""
+    deal: tuple[Cards, ...]
+    """Each seat's cards before the pass."""
+    passes: tuple[Cards, ...]
+    """The cards that each seat passed."""
     plays: Cards
-    points: tuple[int, ...] | None = None  # if given, the replay must arrive at them
+    """The cards played, in order."""
+    points: tuple[int, ...] | None = None
+    """What each seat scored. If they are given, the replay must arrive at them."""
 
     @classmethod
     def of(cls, game: Game) -> "HandRecord":
@@ -34,21 +41,30 @@ class HandRecord:
 
     @property
     def moves(self) -> Cards:
+        """The passes, seat by seat, and then the plays."""
         return sum(self.passes, ()) + self.plays
 
 
 @dataclass(frozen=True)
 class Record:
+    """A hand or a game, with all that it takes to replay it."""
+
     rules: Rules
-    episode: str  # "hand" or "game"
+    """The rules that it was played under."""
+    episode: str
+    """"hand" or "game"."""
     players: tuple[str, ...]
+    """A name for each seat."""
     hands: tuple[HandRecord, ...]
-    start_scores: tuple[int, ...] | None = None  # None for zeros
-    unfinished: bool = False  # stopped on purpose, as a saved game is; otherwise stopping early is an error
+    """Its hands, in order."""
+    start_scores: tuple[int, ...] | None = None
+    """Each seat's total before the first hand, or None for zeros."""
+    unfinished: bool = False
+    """Whether it stops early on purpose, as a saved game does. Otherwise stopping early is an error."""
 
     @classmethod
     def of(cls, hands: Sequence[Game], players: Sequence[str], episode: str = "hand") -> "Record":
-        """From the position at the end of each hand."""
+        """A record from a Game at the end of each of its hands, and a name for each seat."""
         start, last = hands[0].view().scores, hands[-1]
         unfinished = not (last.over if episode == "game" else last.hand_over)
         played = tuple(map(HandRecord.of, hands))

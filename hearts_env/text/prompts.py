@@ -5,6 +5,7 @@ from hearts_env.rules import PASS_SIZE
 from hearts_env.view import SeatView
 
 PROMPT_VERSION = "v1"
+"""The version of the words of `prompt`. They never change within a version."""
 
 
 def cards_due(view: SeatView) -> int:

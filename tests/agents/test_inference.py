@@ -137,15 +137,15 @@ def test_the_weighted_search_overrules_a_policy_that_would_take_the_queen(tiny_r
     assert search.act(game.view()) < 49
 
 
-@pytest.mark.parametrize(("plays", "overruled"), [(8, False), (12, True)])
-def test_a_small_lead_overrules_the_policy_only_after_the_first_tricks(monkeypatch, plays, overruled):
-    """The policy likes the second card e times less, and every play-out gives it a fifth of a point more."""
+@pytest.mark.parametrize(("swing", "overruled"), [(20, False), (0, True)])
+def test_a_small_lead_overrules_the_policy_only_if_it_is_steady(monkeypatch, swing, overruled):
+    """The policy likes the second card e times less, and the play-outs give it a fifth of a point more on average."""
     search = load("champion+search:inference=true,samples=64,first_trick=1", 0)
-    view = played_by(search.prior, 0, plays)[0].view()
+    view = played_by(search.prior, 0, 12)[0].view()
     cards, shares = np.array([view.legal[0], view.legal[-1]]), np.zeros((1, 52))
     shares[0, cards] = softmax(np.array([0.0, -1.0]))
     monkeypatch.setattr(search.prior, "probabilities_batch", lambda view: shares)
     monkeypatch.setattr(search.sampler, "weights", lambda view, worlds, *_: np.ones(len(worlds)))
-    monkeypatch.setattr(search, "values", lambda ends, *_: np.resize([0, 0.2], len(ends)))
+    monkeypatch.setattr(search, "values", lambda ends, *_: np.resize([0, 0.2 + swing, 0, 0.2 - swing], len(ends)))
     assert cards[0] != cards[1]
     assert search.act(view) == cards[int(overruled)]

@@ -77,7 +77,7 @@ def test_the_improved_policy_is_the_prior_times_the_exponential_of_the_value():
 def test_only_a_search_against_the_clock_takes_its_precision_from_the_processor(monkeypatch):
     views, found = positions(range(24, 40)).views(), []
     for has_vnni in (False, True):
-        monkeypatch.setattr("hearts_agents.neural.lean.HAS_VNNI", has_vnni)
+        monkeypatch.setattr("hearts_agents.neural.compiled.HAS_VNNI", has_vnni)
         shares = load("champion+search:samples=16", 0).probabilities_batch(views)
         found.append((shares.tolist(), advise(views[1], samples=64)))
         assert load("champion+search:ms=10").player.int8 == has_vnni

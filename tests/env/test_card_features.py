@@ -1,4 +1,4 @@
-"""The "cards" observation, worked out again from a SeatView with plain lists, as docs/env.md describes it.
+"""The "cards" observation, worked out again from a SeatView with plain lists, as the manual describes it.
 
 "clues" holds the same slices, and test_clues.py has the reference for those that it adds.
 """

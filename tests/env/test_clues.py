@@ -1,4 +1,4 @@
-"""The clues, worked out again from a SeatView with plain lists, as docs/env.md describes them."""
+"""The clues, worked out again from a SeatView with plain lists, as docs/reference/observations.md describes them."""
 
 import random
 

@@ -17,7 +17,7 @@ from helpers import lopsided_deal, random_position, random_rules, rigged, suit_o
 
 
 def by_the_manual(seat, deal, direction, scores, passes, plays):
-    """From what happened at the table, with the numbers of docs/sequence-models.md and nothing of the engine."""
+    """From what happened at the table, with the numbers of the manual and nothing of the engine."""
     players = len(deal)
     tokens = [418 + ["hold", "left", "across", "right"].index(direction)]
     for score in scores[seat:] + scores[:seat]:

@@ -58,7 +58,7 @@ def test_a_helper_that_fails_or_ends_is_an_error_and_no_hang(work, error, words)
     [
         ({}, 4, 1),
         ({"league_share": 0.2, "league_agents": ["expert", "champion"], "teacher": "champion+search"}, 4, 1),
-        ({"num_envs": 300}, 2, 1),
+        ({"num_envs": 150}, 2, 1),
         ({"hands": 1000}, 1, 1),
         ({"minutes": 0.01}, 1, 1),
         ({"threads": 1}, 1, 1),

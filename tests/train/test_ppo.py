@@ -169,7 +169,7 @@ def test_the_optimiser_and_the_gradient_clip_are_settings(tiny_config):
 
 
 @pytest.mark.parametrize("changes", [{}, GAMES])
-def test_the_critics_lean_estimate_is_its_forward_pass(tiny_config, changes):
+def test_the_critics_compiled_estimate_is_its_forward_pass(tiny_config, changes):
     run = InMemory(tiny_config, **changes, critic_depth=3)
     for _ in range(3):
         run.update()

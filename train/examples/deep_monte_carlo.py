@@ -26,12 +26,12 @@ CONTEXT, CARD_FEATURES = ENCODING.slices["cards"].start, ENCODING.shapes["cards"
 
 
 class CardValues(nn.Module):
-    """A trunk values the position and briefs each suit; a small shared head adds what each legal card is worth."""
+    """An MLP values the position and makes one vector for each suit. From that, a small head values each card."""
 
     def __init__(self, width: int = 128, card_width: int = 32) -> None:
         super().__init__()
         self.trunk = nn.Sequential(nn.Linear(CONTEXT, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
-        self.briefs, self.card = nn.Linear(width, 4 * card_width), nn.Linear(CARD_FEATURES, card_width)
+        self.suits, self.card = nn.Linear(width, 4 * card_width), nn.Linear(CARD_FEATURES, card_width)
         self.head = nn.Sequential(nn.ReLU(), nn.Linear(card_width, card_width), nn.ReLU(), nn.Linear(card_width, 1))
         self.value = nn.Linear(width, 1)
 
@@ -39,8 +39,8 @@ class CardValues(nn.Module):
         summary = self.trunk(observation[:, :CONTEXT].float())
         rows, cards = mask.nonzero(as_tuple=True)
         features = observation[:, CONTEXT:].view(len(mask), 52, -1)[rows, cards].float()
-        briefs = self.briefs(summary).view(4 * len(mask), -1).index_select(0, 4 * rows + cards // 13)
-        scores = self.head(briefs + self.card(features)).squeeze(1) + self.value(summary).squeeze(1)[rows]
+        suits = self.suits(summary).view(4 * len(mask), -1).index_select(0, 4 * rows + cards // 13)
+        scores = self.head(suits + self.card(features)).squeeze(1) + self.value(summary).squeeze(1)[rows]
         return torch.full(mask.shape, -1e9).index_put((rows, cards), scores)
 
 

@@ -24,12 +24,12 @@ CONTEXT, CARD_FEATURES = ENCODING.slices["cards"].start, ENCODING.shapes["cards"
 
 
 class ActorCritic(nn.Module):
-    """A trunk reads the position and briefs each suit; a small shared head scores each legal card from that brief."""
+    """An MLP makes one vector for each suit. A small head scores each legal card from its features and that vector."""
 
     def __init__(self, width: int = 128, card_width: int = 32) -> None:
         super().__init__()
         self.trunk = nn.Sequential(nn.Linear(CONTEXT, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
-        self.briefs, self.card = nn.Linear(width, 4 * card_width), nn.Linear(CARD_FEATURES, card_width)
+        self.suits, self.card = nn.Linear(width, 4 * card_width), nn.Linear(CARD_FEATURES, card_width)
         self.head = nn.Sequential(nn.ReLU(), nn.Linear(card_width, card_width), nn.ReLU(), nn.Linear(card_width, 1))
         self.value = nn.Linear(width, 1)
 
@@ -37,8 +37,8 @@ class ActorCritic(nn.Module):
         summary = self.trunk(observation[:, :CONTEXT].float())
         rows, cards = mask.nonzero(as_tuple=True)
         features = observation[:, CONTEXT:].view(len(mask), 52, -1)[rows, cards].float()
-        briefs = self.briefs(summary).view(4 * len(mask), -1).index_select(0, 4 * rows + cards // 13)
-        scores = self.head(briefs + self.card(features)).squeeze(1)
+        suits = self.suits(summary).view(4 * len(mask), -1).index_select(0, 4 * rows + cards // 13)
+        scores = self.head(suits + self.card(features)).squeeze(1)
         return torch.full(mask.shape, -1e9).index_put((rows, cards), scores), self.value(summary).squeeze(1)
 
 

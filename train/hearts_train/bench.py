@@ -14,7 +14,7 @@ import hearts_env
 from hearts_agents import load, play_out
 
 Workload = Callable[[], int]  # does a little work, and says how many units
-TABLES = 1024
+GAMES = 1024
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ def rate(work: Workload, seconds: float) -> float:
     return done / (time.perf_counter() - started)
 
 
-def batch_steps(dtype: str, tables: int = TABLES, threads: int = 1) -> Workload:
-    batch = hearts_env.BatchEnv(tables, seed=0, dtype=dtype, threads=threads)
+def batch_steps(dtype: str, games: int = GAMES, threads: int = 1) -> Workload:
+    batch = hearts_env.BatchEnv(games, seed=0, dtype=dtype, threads=threads)
     batch.reset()
     return lambda: sum(len(batch.step(batch.sample_actions()).done) for _ in range(64))
 
@@ -64,25 +64,25 @@ def aec_steps(env: Any) -> Workload:
 
 
 def bot_hands(name: str) -> Workload:
-    games, agent = hearts_env.GameBatch(TABLES, seed=0, cycle_position=np.arange(TABLES)), load(name, 0)
+    games, agent = hearts_env.GameBatch(GAMES, seed=0, cycle_position=np.arange(GAMES)), load(name, 0)
 
     def play() -> int:
         games.restart(episode="hand")
         play_out(games, agent)
-        return TABLES
+        return GAMES
 
     return play
 
 
 def learner_steps() -> Workload:
-    env: Any = gymnasium.make_vec("Hearts-v0", TABLES, opponents="heuristic")
+    env: Any = gymnasium.make_vec("Hearts-v0", GAMES, opponents="heuristic")
     masks = env.reset(seed=0)[1]["action_mask"]
 
     def play() -> int:
         nonlocal masks
         for _ in range(16):
             masks = env.step(masks.argmax(1))[4]["action_mask"]
-        return 16 * TABLES
+        return 16 * GAMES
 
     return play
 
@@ -109,9 +109,9 @@ def training_rate(seconds: float) -> float:
 def own_figures(seconds: float) -> Iterator[Figure]:
     """All on one core."""
     for dtype in ("int8", "float32"):
-        yield Figure(f"BatchEnv({TABLES}), {dtype}", rate(batch_steps(dtype), seconds), "steps/s")
+        yield Figure(f"BatchEnv({GAMES}), {dtype}", rate(batch_steps(dtype), seconds), "steps/s")
     yield Figure("AEC loop", rate(aec_steps(hearts_env.env()), seconds), "steps/s")
-    yield Figure(f"vector env({TABLES}) against heuristic", rate(learner_steps(), seconds), "learner steps/s")
+    yield Figure(f"vector env({GAMES}) against heuristic", rate(learner_steps(), seconds), "learner steps/s")
     yield Figure("random hands", rate(bot_hands("random"), seconds), "hands/s")
     yield Figure("expert in all seats", rate(bot_hands("expert"), seconds), "hands/s")
     for name in ("search", "champion"):

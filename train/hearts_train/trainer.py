@@ -17,10 +17,14 @@ UpdateCallback = Callable[[float, dict[str, float]], bool | None]
 def train(
     config: Config, out: str | os.PathLike[str], resume: bool = False, on_update: UpdateCallback | None = None
 ) -> Outcome:
-    """Train by self-play into the run folder `out`. With `resume`, what `config` was not given stays as the run has it.
+    """Train by self-play.
 
-    `on_update` gets the share of the budget that is spent, and the update's metrics. If it returns True, the run saves
-    and stops, as it does on Ctrl-C.
+    Args:
+        config: The settings.
+        out: The run folder, which must be new or empty unless the run is resumed.
+        resume: Go on from its last checkpoint. What `config` was not given stays as the run has it.
+        on_update: Called after each update with the share of the budget that is spent, and the metrics. If it returns
+            True, the run saves and stops, as it does on Ctrl-C.
     """
     with planned(config, Path(out), resume) as plan, helped(plan.processes, functools.partial(_train, plan)):
         return _train(plan, on_update)

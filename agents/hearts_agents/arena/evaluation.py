@@ -35,16 +35,18 @@ EpisodeCallback = Callable[[list[str], list[Game]], None]
 
 
 class Evaluation(EvaluationFigures):
-    """What `evaluate` measured."""
+    """What `evaluate` returns."""
 
     def renamed(self, agent: str) -> "Evaluation":
         timing = {agent if name == self.agent else name: ms for name, ms in self.ms_per_move.items()}
         return dataclasses.replace(self, agent=agent, agent_version=agent, ms_per_move=timing)
 
     def write_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write one row for each opponent."""
         write_atomically(Path(path), as_csv(self))
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
+        """Write a self-contained report with plots."""
         write_atomically(Path(path), as_html(self))
 
 
@@ -67,18 +69,27 @@ def evaluate(
     concurrency: int = 1,
     journal: JournalPath = None,
 ) -> Evaluation:
-    """Play `agent` against each opponent, every deal in every seating of the lineup (2v2 by default).
+    """Measure `agent` against each opponent. Every deal is played in every seating of the lineup.
 
-    Opponents with weights, such as {"expert": 0.7, "duck": 0.3}, are one mixture: each of their seats is drawn anew for
-    each deal.
-    With `precision`, play until the 95% interval reaches no further than that from the margin, or for at most `deals`.
-    `compare` plays a second agent on the same deals, and `precision` then applies to the paired difference.
-    `on_progress` gets the opponent's name and the deals done.
-    For slow and unreliable agents: with `skip_forced` a user's agent is not asked when only one card is legal, and with
-    on_illegal="replace" a random legal card is played for an illegal one, and `illegal_moves` says how often. That
-    is the default where a language model plays, and otherwise "raise" is.
-    `concurrency` keeps that many decisions in flight. The file `journal` keeps each answer as it comes, so that the
-    same call goes on after a failure.
+    Args:
+        agent: A name, a path or an object.
+        opponents: One, or a list with a result for each. A dict of weights, such as {"expert": 0.7, "duck": 0.3}, is
+            one mixed opponent: each of its seats is drawn anew for each deal.
+        deals: For each opponent; 1,000 by default. With `precision`, the most.
+        lineup: The agent's seats against the opponent's: "2v2" by default, "1v3", "3v1" or "all".
+        episode: "hand", or "game" to play each deal as a whole game.
+        rules: A `Rules`, a preset's name with any changes, or a dict.
+        seed: Fixes the deals and all other chance.
+        precision: Play until the 95% interval is the margin ± this, and at least 192 deals.
+        compare: A second agent to play the same deals. `precision` then applies to the difference.
+        workers: Processes to play in. By default all cores, if the evaluation is long enough to gain.
+        on_episode: Called for each hand or game with the seats' names, and a finished Game for each of its hands.
+        on_progress: Called with the opponent's name and the deals done.
+        skip_forced: Do not ask an agent of your own when only one card is legal.
+        on_illegal: "raise", or "replace" to play a random legal card and count it. That is the default for a language
+            model.
+        concurrency: Decisions in flight, for an agent that waits for a server.
+        journal: A file that keeps each answer, so that the same call goes on after a failure.
     """
     rules = as_rules(rules)
     lineup = lineup or default_lineup(rules.players)

@@ -23,7 +23,7 @@ _DEALS_STREAM, _AGENTS_STREAM = 110, 111
 def play_records(
     seats: Sequence[AgentLike], episodes: int, episode: str = "hand", rules: RulesLike = "standard", seed: int = 0
 ) -> Iterator[Record]:
-    """Records of fresh deals, with one agent in each of `seats`."""
+    """Play `episodes` fresh hands or games with one agent in each of `seats`, and yield their records."""
     rules, episode = as_rules(rules), one_of("episode", episode, ("hand", "game"))
     if len(seats) != rules.players:
         raise HeartsError(f"These rules seat {rules.players} players, but {len(seats)} agents are named.")

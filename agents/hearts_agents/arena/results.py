@@ -18,19 +18,32 @@ from hearts_env.rules import DIRECTIONS
 
 @dataclass(frozen=True)
 class Split:
+    """The deals of one pass direction."""
+
     deals: int
+    """How many there were."""
     margin: float
+    """The margin over them."""
     margin_ci: Interval
+    """Its 95% interval."""
 
 
 @dataclass(frozen=True)
 class GameResult:
-    win_rate: float  # the share of games that one of the agent's seats won
+    """How whole games ended. Ties are split."""
+
+    win_rate: float
+    """The share of games that one of the agent's seats won."""
     win_rate_ci: Interval
-    even_win_rate: float  # what equal agents would get in this lineup
+    """Its 95% interval, by Wilson's method."""
+    even_win_rate: float
+    """What equal agents would get in this lineup."""
     mean_rank: float
+    """The mean place of the agent's seats, where 1 is best."""
     mean_rank_ci: Interval
+    """Its 95% interval."""
     rank_distribution: list[float]
+    """The share of each place, from first to last."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +51,17 @@ class Comparison:
     """A second agent against the same opponent on the same deals."""
 
     agent: str
+    """The second agent's name."""
     margin: float
+    """Its margin."""
     margin_ci: Interval
-    difference: float  # the first agent's margin minus this one's
+    """Its 95% interval."""
+    difference: float
+    """The first agent's margin less this one's."""
     difference_ci: Interval
+    """Its 95% interval, from the differences deal by deal."""
     agent_version: str = ""
+    """A name that will always load that agent: its version, or its checkpoint."""
 
 
 @dataclass(frozen=True)
@@ -50,73 +69,122 @@ class IllegalMoves:
     """The cards that were replaced, and their share of the moves that the side was asked for."""
 
     count: int
+    """The agent's cards that were replaced."""
     rate: float
+    """Their share of its moves."""
     opponent_count: int
+    """The opponent's."""
     opponent_rate: float
+    """Their share of its moves."""
 
 
 @dataclass(frozen=True)
 class Result:
-    """One opponent. Points are per seat and hand, and the margin is the opponent's minus the agent's."""
+    """The match against one opponent."""
 
     opponent: str
+    """The opponent's name."""
     deals: int
+    """How many were played."""
     points: float
+    """The agent's mean points, per seat and hand."""
     opponent_points: float
+    """The opponent's."""
     margin: float
+    """`opponent_points - points`, so higher is better."""
     margin_ci: Interval
+    """Its 95% interval."""
     by_pass_direction: dict[str, Split]
-    behaviour: dict[str, float]  # per seat and hand
+    """The margin for each direction."""
+    behaviour: dict[str, float]
+    """Per seat and hand: `moons_shot`, `moons_conceded`, `queens_taken` and `avoidable_queens`."""
     opponent_behaviour: dict[str, float]
+    """The same for the opponent."""
     games: GameResult | None
+    """Only with episode="game"."""
     comparison: Comparison | None
-    opponent_version: str = ""  # the name, with the version that it stood for
-    illegal_moves: IllegalMoves | None = None  # with on_illegal="replace"
-    usage: Usage | None = None  # of a language model
+    """Only with `compare`."""
+    opponent_version: str = ""
+    """A name that will always load that agent: its version, or its checkpoint."""
+    illegal_moves: IllegalMoves | None = None
+    """Only with on_illegal="replace"."""
+    usage: Usage | None = None
+    """Only if the agent is a language model."""
     opponent_usage: Usage | None = None
+    """The same for the opponent."""
     comparison_usage: Usage | None = None
+    """The same for the second agent."""
 
 
 @dataclass(frozen=True)
 class EvaluationFigures:
     agent: str
+    """The agent's name, as it was given."""
     rules: str
+    """The name of the rules."""
     episode: str
+    """"hand" or "game"."""
     lineup: str
+    """Such as "2v2"."""
     seed: int
+    """The seed of the deals."""
     results: list[Result]
-    ms_per_move: dict[str, float]  # by name; the only figures that the seed does not fix
-    agent_version: str = ""  # the name, with the version that it stood for
+    """One for each opponent."""
+    ms_per_move: dict[str, float]
+    """Each agent's mean time, by name. These are the only figures that the seed does not fix."""
+    agent_version: str = ""
+    """A name that will always load that agent: its version, or its checkpoint."""
     provenance: dict[str, Any] = dataclasses.field(default_factory=provenance, compare=False)
-    agent_checksum: str = ""  # the SHA-256 of a network's weights
+    """The versions of the package and its libraries, the commit and the hardware."""
+    agent_checksum: str = ""
+    """The SHA-256 of the agent's weights, if it has any."""
 
     def to_dict(self) -> dict[str, Any]:
+        """The same as plain data, as `--json` prints it."""
         return plain(dataclasses.asdict(self))
 
 
 @dataclass(frozen=True)
 class Rating:
+    """One agent's place in a ladder."""
+
     agent: str
+    """The agent's name, as it was given."""
     rating: float
+    """In points per hand, above the anchor."""
     rating_ci: Interval
-    run: str | None  # for a checkpoint of a run: the run, and the hands it had trained on
+    """Its 95% interval."""
+    run: str | None
+    """For a checkpoint, its run."""
     hands: int | None
+    """For a checkpoint, the hands that it had trained on."""
     agent_version: str = ""
+    """A name that will always load that agent: its version, or its checkpoint."""
 
 
 @dataclass(frozen=True)
 class LadderFigures:
     rules: str
+    """The name of the rules."""
     lineup: str
+    """Such as "2v2"."""
     seed: int
+    """The seed of the deals."""
     deals: int
-    anchor: str  # the agent rated 0
-    ratings: list[Rating]  # strongest first
-    margins: list[list[float]]  # row against column, in that order
+    """For each pair."""
+    anchor: str
+    """The agent that is rated 0."""
+    ratings: list[Rating]
+    """Strongest first."""
+    margins: list[list[float]]
+    """[agents][agents]: each row's margin against each column, in the order of `ratings`."""
     margin_half_widths: list[list[float]]
+    """Half the width of their 95% intervals."""
     provenance: dict[str, Any] = dataclasses.field(default_factory=provenance, compare=False)
+    """The versions of the package and its libraries, the commit and the hardware."""
 
     def to_dict(self) -> dict[str, Any]:
+        """The same as plain data, as `--json` prints it."""
         return plain(dataclasses.asdict(self))
 
 

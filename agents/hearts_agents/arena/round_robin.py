@@ -22,9 +22,10 @@ LADDER_BOTS = ("random", "duck", "heuristic", "shooter", "expert")
 
 
 class Ladder(LadderFigures):
-    """What `ladder` measured."""
+    """What `ladder` returns."""
 
     def write_plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the ratings as a PNG."""
         from hearts_agents.arena.reports.plots import ladder_figure, save_figure
 
         save_figure(ladder_figure(self), Path(path), "Hearts ladder")
@@ -41,10 +42,10 @@ def ladder(
     workers: int | None = None,
     on_progress: Callable[[float], None] | None = None,
 ) -> Ladder:
-    """Play every pair of `agents` (and the scripted bots) on the same deals.
+    """Play every pair of `agents` on the same deals, and rate them. A run enters all its checkpoints.
 
-    Ratings are the least-squares fit of margin = rating - opponent's rating. They are fitted deal by deal, so their
-    intervals allow for the pairings' sharing the same cards.
+    `bots` adds the scripted bots. `on_progress` gets the share that is done. The other arguments are those of
+    `evaluate`.
     """
     rules, deals, seed = as_rules(rules), whole_number("deals", deals, 1, MAX_DEALS), whole_number("seed", seed, 0)
     lineup = lineup or default_lineup(rules.players)

@@ -20,6 +20,8 @@ from hearts_env.records.record import Record
 # Minari takes any folder that holds one called "data" for a dataset, and then lists nothing else in it.
 _DATASET_ID = re.compile(r"((?!data/)[-\w]{2,}/)*[-\w]+-v\d+")
 
+__all__ = ["save_minari"]
+
 
 def save_minari(
     dataset_id: str,
@@ -31,10 +33,10 @@ def save_minari(
     player: str | None = None,
     flat: bool = False,
 ) -> Any:
-    """Add a dataset to Minari's folder, whole or not at all, and return it. docs/records.md describes it.
+    """Add a dataset to Minari's folder, whole or not at all, and return it.
 
     It has an episode for each record and each of `seats` in which `player` sat. By default that is seat 0, or any seat
-    if a player is named.
+    if a player is named. `observation`, `reward` and `flat` are as in `hearts_env.env`.
     """
     try:
         import h5py  # noqa: F401  (Minari's storage needs it)

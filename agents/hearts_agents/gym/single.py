@@ -18,7 +18,19 @@ from hearts_env.view import SeatView
 
 
 class SingleSeatEnv(gymnasium.Env[Any, Any]):
-    """A step plays the learner's card, then the opponents' up to its next turn. See docs/integrations.md."""
+    """One seat as a Gymnasium env: a step plays the learner's card, then the opponents' up to its next turn.
+
+    It takes the arguments of `hearts_env.env`, and these. The info has `action_mask`, `seat`, `hand_points` and
+    `scores`.
+
+    Args:
+        opponents: An agent, a list, or weights as a dict or pairs. Each other seat is drawn anew for each episode.
+
+    Other Args:
+        seat (int | str): The learner's seat, or "random", which is the default.
+        dtype (str): Of the observations: "float32" by default, or "int8".
+        on_illegal (str): "forfeit" by default, since env checkers ignore the mask. Train with "raise".
+    """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 
@@ -47,16 +59,18 @@ class SingleSeatEnv(gymnasium.Env[Any, Any]):
         return observation, reward, done and not truncated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """bool [52]: the learner's legal cards."""
         return self._games.dealt().legal[0]
 
     def set_opponents(self, opponents: Opponents) -> None:
-        """Replace the pool at once, in the middle of an episode too."""
+        """Replace the opponents at once, in the middle of an episode too."""
         self._games.set_opponents(opponents)
 
     def close(self) -> None:
         self._games.close()
 
     def view(self) -> SeatView:
+        """What the learner knows."""
         return self._game().view(int(self._games.seats[0]))
 
     def render(self, mode: str | None = None) -> Any:

@@ -26,7 +26,14 @@ _MODES |= {mode.value: mode for mode in _MODES.values()}
 
 
 class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
-    """With "same_step" autoreset every transition is a real one. "next_step" adds one per episode to be dropped."""
+    """Many single-seat envs as one Gymnasium vector env. It also takes their arguments.
+
+    Args:
+        num_envs: The number of games, `n`.
+        autoreset_mode: With "same_step" every transition is a real one. "next_step" adds one for each episode, which
+            must be dropped. "disabled" waits for the reset option `reset_mask`.
+        max_episode_steps: Truncate an episode after so many of the learner's steps.
+    """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
 
@@ -111,10 +118,11 @@ class SingleSeatVectorEnv(VectorEnv[Any, Any, Any]):
         return observation, rewards, terminated, truncated, info | final
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """bool [n, 52]: the learner's legal cards."""
         return self._games.dealt().legal
 
     def set_opponents(self, opponents: Opponents) -> None:
-        """Replace the pool at once, in the middle of episodes too."""
+        """Replace the opponents at once, in the middle of episodes too."""
         self._games.set_opponents(opponents)
 
     def close_extras(self, **options: Any) -> None:

@@ -37,7 +37,7 @@ _BLOCKS_AT_ONCE = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis(DiagnosisFigures):
-    """What `diagnose` measured."""
+    """What `diagnose` returns."""
 
     _suspects: Sequence[Suspect] = dataclasses.field(compare=False, repr=False)
     _reviewer: AgentLike = dataclasses.field(compare=False, repr=False)
@@ -48,12 +48,14 @@ class Diagnosis(DiagnosisFigures):
         return costliest(self._suspects, self._reviewer, names, whole_number("count", count, 1, SUSPECTS))
 
     def write_plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the parts as a PNG."""
         from hearts_agents.arena.reports.plots import save_figure  # matplotlib is slow to import
         from hearts_agents.measures.plots import overview_figure
 
         save_figure(overview_figure(self), Path(path), "Hearts diagnosis")
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
+        """Write a self-contained page with the tables, the plots and the costliest positions."""
         from hearts_agents.measures.page import diagnosis_page
 
         write_atomically(Path(path), diagnosis_page(self, self.costliest(), self._reviewer))
@@ -75,11 +77,17 @@ def diagnose(
     concurrency: int = 1,
     journal: JournalPath = None,
 ) -> Diagnosis:
-    """Seat `agent` among copies of `reference`, in each seat of each deal, and split the points that it loses or gains.
+    """Split the points that `agent` loses to `reference` by kind of decision, and again by situation.
 
-    It plays `deals`, or until every kind of decision is known to ± `precision`; with neither, to ± 0.1. With `history`,
-    a run's earlier checkpoints are diagnosed too, on fewer deals. `on_progress` gets the name of the agent or
-    checkpoint, and its deals done. The other arguments are those of `evaluate`.
+    The arguments that are not listed are those of `evaluate`.
+
+    Args:
+        agent: It plays one seat, and each deal is played with it in every seat.
+        reference: It plays the other seats, and every play-out.
+        deals: How many to play. With `precision`, the most.
+        precision: Play until each kind of decision is known to ± this, and at least 1,000 deals. With neither, 0.1.
+        history: For a run, also diagnose its earlier checkpoints, on fewer deals.
+        on_progress: Called with the name of the agent or checkpoint, and its deals done.
     """
     rules, seed = as_rules(rules), whole_number("seed", seed, 0)
     if precision is not None or deals is None:

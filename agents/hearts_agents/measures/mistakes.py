@@ -34,14 +34,24 @@ class Suspect:
 
 @dataclass(frozen=True)
 class Mistake:
-    record: Record  # of the whole hand
-    move: int  # an index into the hand's `moves`
+    """One costly decision of a diagnosed agent."""
+
+    record: Record
+    """The whole hand."""
+    move: int
+    """An index into the hand's `moves`."""
     seat: int
-    trick: int  # from 1, and 0 for the pass
+    """The agent's seat."""
+    trick: int
+    """From 1, and 0 for the pass."""
     kind: str
+    """The kind of decision, such as "leading"."""
     situation: str
-    played: Option  # its `cost` is the mistake's
+    """Such as "queen at stake"."""
+    played: Option
+    """What the agent chose. Its `cost` is the mistake's."""
     best: Option
+    """What the reference values highest."""
 
 
 def suspects_in(branches: Branches) -> list[Suspect]:

@@ -20,31 +20,37 @@ _FOLDER = Path(__file__).with_name("positions")
 
 @dataclass(frozen=True, eq=False)
 class RatedPositions:
-    """One decision from each of many deals. The values are model-labelled."""
+    """What `rated_positions` returns: one decision from each of `n` deals. The values are model-labelled."""
 
-    games: GameBatch  # with the true hidden cards, which the values do not use
-    values: NDArray[np.float64]  # [n, 52]: the points ahead of the mean seat after each card; NaN where illegal
-    weights: NDArray[np.float64]  # [n]: the mean of weight * cost is in points a hand
-    judge: str  # the agent that played the cards out
-    samples: int  # in this many deals of the unseen cards
+    games: GameBatch
+    """The positions with their true hidden cards, which the values do not use."""
+    values: NDArray[np.float64]
+    """float64 [n, 52]: the points by which the seat ends ahead of the mean seat after each card; NaN where illegal."""
+    weights: NDArray[np.float64]
+    """float64 [n]: the mean of weight × cost over the positions is in points per hand."""
+    judge: str
+    """The agent that played the cards out."""
+    samples: int
+    """The deals of the unseen cards in which it did so."""
 
     def __len__(self) -> int:
         return len(self.games)
 
     @property
     def views(self) -> ViewBatch:
+        """What the seat on turn knows."""
         return self.games.views()
 
     @property
     def costs(self) -> NDArray[np.float64]:
-        """[n, 52]: how far each card is behind the best one; NaN where illegal."""
+        """float64 [n, 52]: how far each card is behind the best one; NaN where illegal."""
         return np.nanmax(self.values, 1, keepdims=True) - self.values
 
 
 def rated_positions(part: str = "train", positions: int | None = None, version: str = VERSIONS[-1]) -> RatedPositions:
-    """The part "train" is for learning and tuning. `rate` asks about "test", which shares no deal with it.
+    """The positions of `rate`, with a value for each card. Learn and tune on the part "train", never on "test".
 
-    With `positions`, only so many of them: always the same ones, drawn by their stakes and weighted to make up for it.
+    With `positions`, only so many: always the same ones, drawn by how much is at stake and weighted to make up for it.
     """
     path = _FOLDER / one_of("position set", version, VERSIONS) / f"{one_of('part', part, PARTS)}.safetensors"
     with safe_open(path, "numpy") as file:

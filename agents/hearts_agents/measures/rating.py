@@ -44,10 +44,18 @@ def rate(
     concurrency: int = 1,
     journal: JournalPath = None,
 ) -> RatingFigures:
-    """The points a hand that `agent` loses against the best cards, from one call for each of `positions` (all of them).
+    """The points per hand that `agent` loses against the best cards, from one call for each of a fixed set of
+    positions.
 
-    `compare` is rated on the same positions; by default it is the agent that labelled them. Tune on part="train", and
-    report "test". `on_progress` gets the share that is done. The other arguments are those of `evaluate`.
+    The arguments that are not listed are those of `evaluate`.
+
+    Args:
+        positions: Use only so many of the 2,000. They are always the same ones, and the loss keeps its scale.
+        compare: A second agent to rate on the same positions. By default it is the one that labelled them.
+        part: Tune on "train", and report "test".
+        version: Of the positions. A released set never changes.
+        seed: Fixes the agent's chance, not the positions.
+        on_progress: Called with the share that is done.
     """
     rated, seed = rated_positions(part, positions, version), whole_number("seed", seed, 0)
     with contextlib.ExitStack() as stack:

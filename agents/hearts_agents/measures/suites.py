@@ -36,12 +36,14 @@ SUITES = {
 
 
 class SuiteResult(SuiteFigures):
-    """What `evaluate_suite` measured."""
+    """What `evaluate_suite` returns."""
 
     def to_markdown(self) -> str:
+        """A table with one row, and its caption."""
         return suite_markdown(self)
 
     def to_latex(self) -> str:
+        """The same as a `table` that needs no package."""
         return suite_latex(self)
 
 
@@ -56,7 +58,10 @@ def evaluate_suite(
     concurrency: int = 1,
     journal: JournalPath = None,
 ) -> SuiteResult:
-    """Play the matches of `suite`. `on_progress` gets the share that is done; the rest is as in `evaluate`."""
+    """Play the fixed matches of `suite`: "v1", or "v1-small" for a slow agent.
+
+    `on_progress` gets the share that is done. The other arguments are those of `evaluate`.
+    """
     plan = SUITES[one_of("suite", suite, SUITES)]
     rules, results = as_rules(plan.rules), list[SuiteMatch]()
     worker_count(workers)

@@ -8,19 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hearts_agents.agent import AgentError, BatchedAgent, Cards, Probabilities, on_turn
+from hearts_agents.agent import AgentError, BatchedAgent, Cards, Probabilities
+from hearts_agents.neural.compiled import uses_int8
 from hearts_agents.neural.features import Features
 from hearts_agents.neural.layers import Floats
-from hearts_agents.neural.lean import uses_int8
 from hearts_agents.neural.network_set import NetworkSet
 from hearts_agents.neural.playable import Forward, Playable, unfamiliar_aims
 from hearts_agents.neural.sampling import best_cards, pick_cards, softmax
-from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env.cards import CARDS
 from hearts_env.errors import HeartsError, real_number, switch
 from hearts_env.kernels import LEGAL, States, kernel, lowest
 from hearts_env.rules import Rules
-from hearts_env.view import SeatView
 from hearts_env.view_batch import ViewBatch
 
 _ROWS_AT_ONCE = 16_384
@@ -107,13 +105,11 @@ class NetworkAgent(BatchedAgent):
             f"{', '.join(changed)}. It will play legal cards, but less well. `hearts train --init` adapts it."
         )
 
-    def estimated_points(self, view: SeatView) -> float:
-        """The network's own estimate of what this seat will score in the hand."""
-        return POINTS_PER_UNIT * self._head("own_points", on_turn(view)).item()
-
     def holders(self, views: ViewBatch) -> Floats:
         """[n, opponents clockwise, belief slot]: its probability that each opponent holds each hidden card."""
-        return softmax(self._head("holders", views).reshape(len(views), -1, CARDS), axis=1)
+        forward = self._forward(views.rules)
+        _, summaries = forward(self._features(forward, views))
+        return softmax(forward.head("holders", summaries).reshape(len(views), -1, CARDS), axis=1)
 
     def logits(self, views: ViewBatch) -> Floats:
         """[n, 52], and very low for illegal cards."""
@@ -125,10 +121,6 @@ class NetworkAgent(BatchedAgent):
             position = views[row].describe(rules=False)
             raise AgentError(f"The network of agent {self.name} gave logits that are NaN or infinite.\n{position}")
         return logits
-
-    def _head(self, name: str, views: ViewBatch) -> Floats:
-        forward = self._forward(views.rules)
-        return forward.head(name, forward(self._features(forward, views))[1])
 
     def _forward(self, rules: Rules) -> Forward:
         if rules is not self._last[0]:  # hashing the rules would be a twentieth of a single move

@@ -39,7 +39,7 @@ class Trunk(nn.Module):
 
 
 class CardNetwork(nn.Module):
-    """A trunk reads the context and briefs each suit; a small shared head scores each legal card from that brief."""
+    """An MLP makes one vector for each suit. A small head scores each legal card from its features and that vector."""
 
     gated = False
 
@@ -49,7 +49,7 @@ class CardNetwork(nn.Module):
         super().__init__()
         self.summary_size = width
         self.trunk = Trunk(context_features, score_features, width, depth, self.gated)
-        self.briefs = nn.Linear(width, 4 * card_width)
+        self.briefs = nn.Linear(width, 4 * card_width)  # the suits' vectors, under the name that checkpoints have
         self.card = nn.Linear(card_features, card_width, bias=False)
         self.mix = nn.Linear(card_width, card_width)
         self.logit = nn.Linear(card_width, 1, bias=False)
@@ -57,9 +57,9 @@ class CardNetwork(nn.Module):
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """A logit for each legal card, and a summary [decisions, summary_size] of each decision."""
         summary = self.trunk(inputs.context, inputs.scores)
-        briefs = self.briefs(summary).view(-1, self.card.out_features)
-        brief_of_card = briefs.index_select(0, 4 * inputs.decision + inputs.card // RANKS)
-        hidden = torch.addmm(brief_of_card, inputs.cards, self.card.weight.T).relu_()
+        suits = self.briefs(summary).view(-1, self.card.out_features)
+        own_suit = suits.index_select(0, 4 * inputs.decision + inputs.card // RANKS)
+        hidden = torch.addmm(own_suit, inputs.cards, self.card.weight.T).relu_()
         return self.logit(self.mix(hidden).relu_()).squeeze(1), summary
 
 

@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 
 from hearts_agents.importing import is_plugin, warn_of_changes
 from hearts_agents.literals import restored, storable
-from hearts_agents.neural.lean import has_lean_form
+from hearts_agents.neural.compiled import has_compiled_form
 from hearts_agents.neural.playable import unfamiliar_aims, unfamiliar_rules
 from hearts_agents.neural.spec import NetworkSpec, plain_name
 from hearts_agents.neural.stored import StoredPolicy
@@ -103,7 +103,7 @@ class Checkpoint:
                 f"code. If you trust it, name the agent {self.folder}:trust=true."
             )
         warn_of_changes(self.modules, self.folder)
-        if has_lean_form(self.network):
+        if has_compiled_form(self.network):
             arrays = {
                 name: array.astype(np.float32) for name, array in self._read(POLICY, safetensors.numpy.load).items()
             }

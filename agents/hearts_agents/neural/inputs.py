@@ -16,13 +16,18 @@ _SHAPE_BITS = 5  # that a padded length keeps, so padding adds at most a sixteen
 
 
 class Inputs(NamedTuple):
-    """A batch of decisions, and all their legal cards in one list."""
+    """What a network's `forward` gets: `n` decisions, and all their `m` legal cards in one list."""
 
-    context: Tensor  # [decisions, context features]; int64 if they are tokens
-    scores: Tensor  # [decisions, score features]
-    cards: Tensor  # [legal cards, card features]
-    decision: Tensor  # [legal cards]: the decision that each belongs to
-    card: Tensor  # [legal cards]: its number, 0..51
+    context: Tensor
+    """float32 [n, context_features]: the features of each position. For "tokens" it is int64."""
+    scores: Tensor
+    """float32 [n, score features]: the game's scores. Ignore it if the network was built with 0 score_features."""
+    cards: Tensor
+    """float32 [m, card_features]: the features of each legal card."""
+    decision: Tensor
+    """int64 [m]: the decision, from 0 to n - 1, that each legal card belongs to."""
+    card: Tensor
+    """int64 [m]: its number, from 0 to 51."""
 
 
 def may_trim(padded: Tensor) -> bool:

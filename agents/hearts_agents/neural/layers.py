@@ -1,4 +1,4 @@
-"""The layers of the lean forward pass: their weights as its kernels read them, and those kernels.
+"""The layers of the compiled forward pass: their weights as its kernels read them, and those kernels.
 
 Outputs are padded on the right to whole panels, and any array may have longer rows than its layer needs.
 """

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from hearts_agents.importing import blaming, import_named, is_plugin
 from hearts_agents.neural.architectures import NETWORKS
+from hearts_agents.neural.compiled import CompiledNetwork, has_compiled_form
 from hearts_agents.neural.features import SPARSE_OBSERVATIONS, Features, FeatureWriter
 from hearts_agents.neural.inputs import Inputs, arrays_of, inputs_from, on_device
 from hearts_agents.neural.layers import Floats
-from hearts_agents.neural.lean import LeanNetwork, has_lean_form
 from hearts_agents.neural.spec import ILLEGAL_LOGIT, POINTS_PER_UNIT, NetworkSpec, plain_name
 from hearts_env.cards import CARDS
 from hearts_env.errors import HeartsError, brief
@@ -92,7 +92,11 @@ def reads_flat(network: str, observation: str) -> bool:
 
 
 class Policy(nn.Module):
-    """`policy.logits(views)` scores every card. It sees a ViewBatch and nothing else."""
+    """The torch module that an Algorithm trains: the run's network, with the code that writes its inputs.
+
+    Attributes:
+        network (torch.nn.Module): The built-in network, or yours.
+    """
 
     def __init__(self, spec: NetworkSpec, rules: Rules | None = None) -> None:
         super().__init__()
@@ -110,7 +114,7 @@ class Policy(nn.Module):
                 raise HeartsError(f"It must build a torch Module, not {brief(self.network)}.")
             self.own_points = nn.Linear(getattr(self.network, "summary_size", 1), 1)
         self.holders = nn.Linear(self.own_points.in_features, (spec.players - 1) * CARDS)
-        self._lean: LeanNetwork | None = None
+        self._compiled: CompiledNetwork | None = None
         if any(map(nn.parameter.is_lazy, self.parameters())):  # a lazy layer takes its shape from its first input
             TorchForward(self)(self.writer(GameBatch(2, rules, 0).views()))
 
@@ -123,14 +127,15 @@ class Policy(nn.Module):
 
     @property
     def device(self) -> torch.device:
+        """Where its weights are."""
         return self.holders.weight.device
 
     def logits(self, views: ViewBatch | Features) -> Tensor:
-        """[n, 52], with ILLEGAL_LOGIT for illegal cards."""
+        """float32 [n, 52], and -1e9 for illegal cards. It takes a ViewBatch, or rows of `Rollout.features`."""
         return self.evaluate(views)[0]
 
     def evaluate(self, views: ViewBatch | Features) -> tuple[Tensor, Tensor]:
-        """The logits, and the summaries that the side heads read."""
+        """The logits, and the network's summary of each decision, float32 [n, summary_size]."""
         (tensors,) = on_device([arrays_of(views if isinstance(views, Features) else self.writer(views))], self.device)
         return self.evaluate_packed(tensors)
 
@@ -138,18 +143,18 @@ class Policy(nn.Module):
         """For `arrays_of(features)`, once they are on the device."""
         return self(inputs_from(tensors, self.writer.sizes), *[tensors[name] for name in ["plays"] if name in tensors])
 
-    def for_playing(self, int8: bool = False) -> "LeanNetwork | TorchForward":
+    def for_playing(self, int8: bool = False) -> "CompiledNetwork | TorchForward":
         """The quickest forward pass on the weights as they are now."""
-        if not has_lean_form(self.spec) or self.device.type != "cpu" or self.holders.weight.dtype != torch.float32:
+        if not has_compiled_form(self.spec) or self.device.type != "cpu" or self.holders.weight.dtype != torch.float32:
             return TorchForward(self)
         # By value, since a fused optimiser or an edit of `.data` changes a tensor without torch counting it.
-        lean, weights = self._lean, arrays_in(self)
-        if not lean or lean.int8 != int8 or not all(np.array_equal(lean.weights[n], weights[n]) for n in weights):
-            self._lean = lean = LeanNetwork(self.spec, self.writer, weights, int8)
-        return lean
+        last, weights = self._compiled, arrays_in(self)
+        if not last or last.int8 != int8 or not all(np.array_equal(last.weights[n], weights[n]) for n in weights):
+            self._compiled = last = CompiledNetwork(self.spec, self.writer, weights, int8)
+        return last
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_lean": None}
+        return vars(self) | {"_compiled": None}
 
     def as_module(self) -> "Policy":
         return self
@@ -192,7 +197,7 @@ class Policy(nn.Module):
 
 
 class TorchForward:
-    """The lean pass's interface, for a network that has no lean form or is on a GPU."""
+    """The compiled pass's interface, for a network that has no compiled form or is on a GPU."""
 
     def __init__(self, policy: Policy) -> None:
         self.policy, self.writer = policy, policy.writer

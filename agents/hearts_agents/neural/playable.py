@@ -11,7 +11,7 @@ _GAME_RULES = ("target_score", "tie", "pass_cycle")
 
 
 class Forward(Protocol):
-    """A forward pass from arrays to arrays: the lean one, or torch's."""
+    """A forward pass from arrays to arrays: the compiled one, or torch's."""
 
     writer: FeatureWriter
 

@@ -1,4 +1,4 @@
-"""The inner loops of the lean forward pass, as LLVM vectors that stay in the processor's registers.
+"""The inner loops of the compiled forward pass, as LLVM vectors that stay in the processor's registers.
 
 Each output is summed in one fixed order, so a row's result does not depend on the rows beside it. A BLAS does not
 promise that, and has no product over a list of rows or in int8.

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from hearts_agents.neural.compiled import CompiledNetwork, Weights
 from hearts_agents.neural.features import FeatureWriter
-from hearts_agents.neural.lean import LeanNetwork, Weights
 from hearts_agents.neural.spec import NetworkSpec
 from hearts_env.cards import CARDS
 from hearts_env.rules import Rules
@@ -12,10 +12,10 @@ from hearts_env.rules import Rules
 class StoredPolicy:
     def __init__(self, spec: NetworkSpec, rules: Rules, weights: Weights) -> None:
         self.spec, self.rules, self.weights, self._writer = spec, rules, weights, FeatureWriter(spec, rules)
-        self._lean: dict[bool, LeanNetwork] = {}
+        self._compiled: dict[bool, CompiledNetwork] = {}
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """What torch's module has. The lean pass checks no size, so the weights must be held to this first."""
+        """What torch's module has. The compiled pass checks no size, so the weights must be held to this first."""
         spec, (context, scores, cards) = self.spec, self._writer.sizes
         width, depth, card_width = (spec.options[size] for size in ("width", "depth", "card_width"))
         biased = {
@@ -33,10 +33,10 @@ class StoredPolicy:
         shapes: dict[str, tuple[int, ...]] = {f"{name}.weight": shape for name, shape in (biased | plain).items()}
         return shapes | {f"{name}.bias": shape[:1] for name, shape in biased.items()}
 
-    def for_playing(self, int8: bool = False) -> LeanNetwork:
-        if int8 not in self._lean:
-            self._lean[int8] = LeanNetwork(self.spec, self._writer, self.weights, int8)
-        return self._lean[int8]
+    def for_playing(self, int8: bool = False) -> CompiledNetwork:
+        if int8 not in self._compiled:
+            self._compiled[int8] = CompiledNetwork(self.spec, self._writer, self.weights, int8)
+        return self._compiled[int8]
 
     def as_module(self) -> Any:
         from hearts_agents.neural.network import Policy

@@ -9,9 +9,24 @@ from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.layers import Floats
 from hearts_agents.search.settings import SearchSettings
 from hearts_env.game_batch import GameBatch
-from hearts_env.kernels import LEGAL, States, count, distinct_cards, has, highest, kernel, lowest
-from hearts_env.view_batch import ViewBatch
+from hearts_env.kernels import (
+    LEGAL,
+    TURN,
+    Seats,
+    States,
+    conceal,
+    copy_state,
+    count,
+    distinct_cards,
+    has,
+    highest,
+    kernel,
+    lowest,
+    move,
+)
+from hearts_env.view_batch import Integers, ViewBatch
 
+_ROWS_AT_ONCE = 48  # enough to repay a call of the network, and few enough to stop in time
 Doubles = NDArray[np.float64]
 OnStep = Callable[[], None] | None
 
@@ -21,27 +36,64 @@ def log_likelihoods(
 ) -> Doubles:
     """For each of `worlds`, which fit the one row of `view`: of the plays that the other seats have made."""
     temperatures, noises = np.array(settings.style_temperatures), np.array(settings.style_noises)
-    replay, by_style = worlds.clone(), np.ones((view.rules.players, len(worlds), len(temperatures)))
+    replay, by_style = worlds.clone(), np.ones((len(worlds), view.rules.players, len(temperatures)))
     replay.take_back_plays()
-    for seat, card in view.plays[0, : view.play_count.item()].tolist():
+    cards, at_once = view.plays[0, : view.play_count.item(), 1], -(-_ROWS_AT_ONCE // len(worlds))
+    states = np.empty((at_once * len(worlds), replay._states.shape[1]), np.int64)
+    seats, rows, played = np.empty((3, len(states)), np.int64)
+    for first in range(0, len(cards), at_once):
         if on_step:
             on_step()
-        if seat != view.seat.item():
-            views = replay.views()
-            if len(rows := np.flatnonzero(~views.forced)):
-                choosing, chances = views[rows], np.empty((len(rows), len(temperatures)))
-                _write_chances(choosing._states, agent.logits(choosing), card, temperatures, noises, chances)
-                by_style[seat, rows] *= chances
-        replay.play(np.full(len(replay), card))
-    return np.log(by_style.mean(2)).sum(0)
+        part = cards[first : first + at_once].copy()
+        if found := _replay(replay._states, part, view.seat.item(), by_style, states, seats, rows, played):
+            logits = agent.logits(ViewBatch._around(view.rules, states[:found], seats[:found]))
+            _multiply_chances(states, logits, rows, played, temperatures, noises, by_style)
+    return np.log(by_style.mean(2)).sum(1)
 
 
 @kernel
-def _write_chances(
-    views: States, logits: Floats, card: int, temperatures: Doubles, noises: Doubles, chances: Doubles
+def _replay(
+    games: States,
+    cards: Integers,
+    own_seat: int,
+    by_style: Doubles,
+    views: States,
+    seats: Seats,
+    rows: Integers,
+    played: Integers,
+) -> int:
+    """Play `cards` in every game, and list the other seats' real choices: their views, games and cards."""
+    found = 0
+    for row in range(len(games)):
+        game = games[row]
+        for index in range(len(cards)):
+            seat, card = game[TURN], cards[index]
+            if seat != own_seat:
+                copy_state(game, views[found])
+                conceal(views[found], seat)
+                seats[found], rows[found], played[found] = seat, row, card
+                if count(distinct_cards(views[found])) > 1:
+                    found += 1
+                else:  # any of its cards was as likely
+                    for style in range(by_style.shape[2]):
+                        by_style[row, seat, style] /= count(game[LEGAL])
+            move(game, card)
+    return found
+
+
+@kernel
+def _multiply_chances(
+    views: States,
+    logits: Floats,
+    rows: Integers,
+    played: Integers,
+    temperatures: Doubles,
+    noises: Doubles,
+    by_style: Doubles,
 ) -> None:
-    """[views, styles]: that `card` is played. Equivalent cards share their probability: the choice says nothing."""
-    for row in range(len(views)):
+    """By the chance of each view's card. Equivalent cards share their probability: the choice says nothing."""
+    for row in range(len(logits)):
+        card = played[row]
         legal, distinct = views[row, LEGAL], distinct_cards(views[row])
         first, later = highest(distinct & (2 << card) - 1), distinct >> card + 1 << card + 1
         equivalent = legal >> first << first & (later & -later) - 1
@@ -52,4 +104,5 @@ def _write_chances(
                 total, liking = total + odds, liking + odds * has(equivalent, lowest(left))
                 left &= left - 1
             noise = noises[style]
-            chances[row, style] = (1 - noise) * liking / total / count(equivalent) + noise / count(legal)
+            chance = (1 - noise) * liking / total / count(equivalent) + noise / count(legal)
+            by_style[rows[row], views[row, TURN], style] *= chance

@@ -7,7 +7,7 @@ import math
 from hearts_agents.agent import LoadedAgent
 from hearts_agents.bots.expert import ExpertBot
 from hearts_agents.neural.agent import NetworkAgent
-from hearts_agents.neural.lean import uses_int8
+from hearts_agents.neural.compiled import uses_int8
 from hearts_agents.neural.network_set import NetworkSet
 from hearts_agents.neural.playable import Playable
 from hearts_agents.search.samplers import BeliefSampler, Sampler
@@ -41,12 +41,12 @@ def network_search(
     With `ms`, the defaults are inference, no limit to the samples, a search of every trick, and the quickest precision
     of this processor. Without it they repeat on any processor.
     """
-    timed = ms is not None
+    timed, ms = ms is not None, None if ms is None else real_number("ms", ms, 1, 3_600_000)
     samples = whole_number("samples", (MAX_SAMPLES if timed else 256) if samples is None else samples, 1, MAX_SAMPLES)
     first_trick = (1 if timed else 4) if first_trick is None else first_trick
     settings = SearchSettings(
         samples,
-        ms=real_number("ms", ms, 1, 3_600_000) if timed else None,
+        ms=ms,
         first_round=-(-samples // 8),
         doubling=True,  # play-outs are dear, and most cards can be dropped after a few
         doubt=1.25,
@@ -63,8 +63,7 @@ def network_search(
             doubt=2.5,
             typical_gap=4.0,
             lasting_weight=0.25,
-            prior_deals=64,
-            early_weight=5.0,
+            noise_weight=4.0,
         )
     precision = ("auto" if timed else "float32") if precision is None else precision
     return _around_network(NetworkAgent(policy, rules), uses_int8(precision), settings, seed, noise)

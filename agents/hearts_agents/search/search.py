@@ -116,8 +116,7 @@ class Search(BatchedAgent):
         liked = np.argsort(-totals, kind="stable")[: settings.candidates]
         liked = liked[totals[liked] >= settings.least_probability]
         cards = np.array([max(runs[index], key=shares.__getitem__) for index in liked], np.int64)
-        early = view.play_count.item() < settings.early_tricks * view.rules.players
-        return cards, settings.caution * np.log(totals[liked]) * (settings.early_weight if early else 1.0)
+        return cards, settings.caution * np.log(totals[liked])
 
     def _standings(self, values: Values, weights: Values, head_start: Values) -> tuple[Values, NDArray[np.bool_]]:
         """Each card's score less the best, over the weighted deals, and whether the card may still be the best."""
@@ -127,7 +126,9 @@ class Search(BatchedAgent):
 
         settings, deals, means = self.settings, weights.sum() ** 2 / (weights**2).sum(), mean(values)
         lasting = means + head_start * settings.lasting_weight
-        scores = lasting + head_start * settings.prior_deals / deals
+        # The first card is the prior's favourite. The noisier a card's lead over it, the more the prior counts.
+        noise = np.sqrt((mean((values - values[:, :1]) ** 2) + settings.typical_gap**2 / deals) / deals)
+        scores = lasting + (head_start - head_start[0]) * settings.noise_weight * noise
         # All cards meet the same deals, so their differences are far less noisy than their values.
         behind = values[:, [scores.argmax()]] - values
         error = np.sqrt((mean((behind - mean(behind)) ** 2) + settings.typical_gap**2 / deals) / deals)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class SearchSettings:
-    """The defaults are those of the agent `search`. docs/agents.md explains the method."""
+    """The defaults are those of the agent `search`. docs/search.md explains the method."""
 
     # How many deals are drawn.
     samples: int = 800  # at most, for one move
@@ -24,15 +24,13 @@ class SearchSettings:
     game_worth: float = 40.0  # in points: winning a game that ends with this hand, against losing it
 
     # With a prior. A card's score is `value + weight * caution * log(probability)`, where
-    # `weight = lasting_weight + prior_deals / deals`, times `early_weight` in the first `early_tricks` tricks.
+    # `weight = lasting_weight + noise_weight * (the standard error of its lead over the prior's favourite)`.
     first_trick: int = 1  # the prior alone chooses before it, in a pass, and where no card changes the points
     candidates: int = 4  # the most cards that are tried
     least_probability: float = 1e-6  # of a candidate; a confident policy is wrong often enough to be worth checking
     caution: float = 0.05
     lasting_weight: float = 1.0
-    prior_deals: float = 0.0
-    early_tricks: int = 3  # there the cards differ least, and the play-outs most
-    early_weight: float = 1.0
+    noise_weight: float = 0.0
 
     # With a network's beliefs.
     least_belief: float = 0.01  # no deal that the rules allow is ever ruled out
@@ -42,7 +40,7 @@ class SearchSettings:
     inference: bool = False  # a deal counts as much as it explains the other seats' plays
     style_temperatures: tuple[float, ...] = (1.0, 4.0)
     style_noises: tuple[float, ...] = (0.02, 0.2)
-    new_evidence: float = 0.7  # the power of a likelihood: the beliefs that drew the deals already hold part of it
+    new_evidence: float = 0.45  # the power of a likelihood: the beliefs hold part of it, and it adds noise
     worth_playing: float = 2.0  # times the mean weight; a lighter deal is played out with a chance in proportion
 
     @property

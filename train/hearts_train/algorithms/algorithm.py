@@ -33,10 +33,13 @@ class DivergedError(HeartsError):
 
 
 class Algorithm(nn.Module):
-    """Subclass it, write `update`, and name the class as a config's `algorithm`. docs/plugins.md has an example.
+    """What learns from the hands. Subclass it, write `update`, and name the class as a config's `algorithm`.
 
-    The constructor gets the policy, then the config's settings that it has parameters for, and `algorithm_options`.
-    All that it holds is saved with the run.
+    The constructor gets the policy, then the config's settings that it has parameters for, and `algorithm_options`. All
+    that it holds is saved with the run.
+
+    Attributes:
+        policy (Policy): What plays the hands.
     """
 
     _stepped_apart: tuple[str, ...] = ()  # the networks that `step` leaves to an optimiser of their own
@@ -51,11 +54,11 @@ class Algorithm(nn.Module):
         raise HeartsError(f"{type(self).__name__} needs an update(rollout, progress, rng) method.")
 
     def step(self, loss: Tensor) -> None:
-        """One step of the run's optimiser on `loss`, with its schedule and its gradient clip."""
+        """One step of the run's optimiser on `loss`, with its schedule, gradient clip and mean over the ranks."""
         self._run_optimisers[""].step(loss)
 
     def tensor(self, array: ArrayLike) -> Tensor:
-        """On the policy's device."""
+        """`array` as a tensor on the policy's device, with the same shape and dtype."""
         return torch.as_tensor(array, device=self.policy.device)
 
     def join_run(self, config: Config, reward: HandReward, teacher: LoadedAgent | None) -> None:

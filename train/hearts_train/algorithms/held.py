@@ -31,7 +31,7 @@ _OUTPUTS = re.compile(r"logging|threading|torch\._(?!C$)|torch\.utils\.tensorboa
 _BUILDERS = re.compile(
     r"builtins:(set|frozenset|complex|range|slice|bytearray)|copyreg:__newobj__|itertools:count|random:Random"
     r"|(collections|datetime|fractions|pathlib[\w.]*|numpy\.random[\w.]*):\w+|torch(\._C)?:(Size|device|Generator)"
-    r"|types:SimpleNamespace|hearts_agents\.neural\.lean:LeanNetwork"
+    r"|types:SimpleNamespace|hearts_agents\.neural\.compiled:CompiledNetwork"
 )
 
 
@@ -205,8 +205,10 @@ def _attributes(value: Any) -> dict[str, Any]:
             return {"grad": value.grad} if value.is_leaf else {}
     state: Any = object.__getstate__(value)
     attributes = {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else dict(state or {})
-    # A policy's lean copy is a cache, and a scheduler wraps its optimiser's `step` only to warn of misuse.
-    ignored = {"step"} if isinstance(value, torch.optim.Optimizer) else {"_lean"} if isinstance(value, Policy) else ()
+    # A policy's compiled copy is a cache, and a scheduler wraps its optimiser's `step` only to warn of misuse.
+    ignored = (
+        {"step"} if isinstance(value, torch.optim.Optimizer) else {"_compiled"} if isinstance(value, Policy) else ()
+    )
     return {key: part for key, part in attributes.items() if key not in ignored}
 
 

@@ -51,7 +51,12 @@ class RunSettings:
     hands: Annotated[int | None, whole(1, 10**15)] = None
     """The budget in hands instead, which makes the run reproducible."""
     num_envs: Annotated[int, whole(1, 1 << 18)] = 512
-    """Hands played for one update. Under `torchrun`, by each rank."""
+    """Hands played for one update, at first. Under `torchrun`, by each rank."""
+    grow_every: Annotated[int, whole(0)] = 0
+    """Every so many updates, `num_envs` and `duels` grow by their first values, to at most 16 times those.
+
+    0 turns this off, and is the default if you give `num_envs`.
+    """
     algorithm: Plugin = "ppo"
     """What learns from the hands: "ppo", or your module:Class."""
     algorithm_options: Options = field(default_factory=dict)

@@ -21,6 +21,7 @@ from hearts_train.config import files, groups
 
 MAX_SEED_BITS = 14_000  # beyond about this, Python refuses to write a number down
 DEFAULT_MINUTES = 5.0
+DEFAULT_GROW_EVERY = 60
 BUDGET_KEYS = {"minutes", "hands"}
 OPTIMISER_KEYS = groups.keys_of(groups.OptimiserSettings)
 PPO_KEYS = [*groups.keys_of(groups.CriticSettings, groups.PPOSettings), "teacher"]
@@ -62,7 +63,10 @@ KEYS = groups.keys_of(_Checked)
 
 
 class Config(_Checked):
-    """A run's settings, such as `Config(hands=100_000, learning_rate=3e-3)`. Its attributes are the resolved values."""
+    """A run's settings, such as `Config(hands=100_000, learning_rate=3e-3)`. It is immutable.
+
+    Each setting is also an attribute, which holds the value that the run will use.
+    """
 
     given: dict[str, Any]
     unused: dict[str, str]  # the settings that have no effect, each with the reason
@@ -89,6 +93,7 @@ class Config(_Checked):
 
     @classmethod
     def read(cls, path: Path) -> "Config":
+        """From a TOML file."""
         settings, version = files.read_settings(path)
         with files.naming(path):
             config = cls(**settings)
@@ -143,6 +148,7 @@ class Config(_Checked):
         return files.plain_settings({key: copy.deepcopy(getattr(self, key)) for key in listed})
 
     def to_toml(self) -> str:
+        """`to_dict` as the text of a config file."""
         return files.as_toml(self.to_dict())
 
 
@@ -196,10 +202,12 @@ def settings_taken(algorithm: str) -> dict[str, Any]:
 
 def _resolved(checked: _Checked, given: dict[str, Any], taken: Mapping[str, Any]) -> dict[str, Any]:
     own = {key: default for key, default in taken.items() if key in set(KEYS) - BUDGET_KEYS and default is not None}
+    growth = {"grow_every": DEFAULT_GROW_EVERY}
     with contextlib.suppress(HeartsError):  # `init` may not exist yet. The run says so if that is still true then.
         source = init_checkpoint(checked)
         trained, spec = files.settings_in(source), source.network
         brought = {key: value for key, value in trained.items() if key in _BROUGHT_KEYS}
+        growth = {"grow_every": trained.get("grow_every", 0)}
         # What suited another algorithm does not override this one's own defaults.
         own = own | brought if trained.get("algorithm") == checked.algorithm else brought | own
         own |= {"observation": spec.observation, "network": spec.name}
@@ -207,7 +215,7 @@ def _resolved(checked: _Checked, given: dict[str, Any], taken: Mapping[str, Any]
             given = given | {"network_options": spec.options | checked.network_options}
     if given.get("network") == "transformer" or given.get("observation") == "tokens":  # they go together
         own = {"network": "transformer", "observation": "tokens"} | own
-    return own | given
+    return ({} if "num_envs" in {*given, *taken} else growth) | own | given
 
 
 def _unused(config: _Checked, taken: Collection[str]) -> dict[str, str]:

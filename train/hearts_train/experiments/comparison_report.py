@@ -18,9 +18,14 @@ _ONE_SEED = "cannot tell with one seed"
 
 @dataclass(frozen=True)
 class RunMargin:
+    """One run of a group."""
+
     path: str
+    """Its folder."""
     seed: int
+    """Its training seed."""
     margin: float
+    """Its margin against the opponent."""
 
 
 @dataclass(frozen=True)
@@ -28,31 +33,53 @@ class Curve:
     """The periodic evaluations: their mean, lowest and highest over the seeds."""
 
     opponent: str
-    axis: str  # "hands" or "seconds"
+    """Whom they were against."""
+    axis: str
+    """"hands" or "seconds"."""
     points: list[float]
+    """Where on that axis each was made."""
     mean: list[float]
+    """The mean margin at each."""
     low: list[float]
+    """The lowest."""
     high: list[float]
+    """The highest."""
 
 
 @dataclass(frozen=True)
 class Group:
+    """The runs that differ only in their seeds."""
+
     name: str
+    """Its settings, as text."""
     seeds: int
+    """The number of runs."""
     margin: float
-    margin_ci: Interval  # over the seeds and the deals; unbounded for one seed
-    settings: dict[str, Any]  # those in which the groups differ
+    """Their mean margin."""
+    margin_ci: Interval
+    """Its 95% interval, over the seeds and the deals. Unbounded for one seed."""
+    settings: dict[str, Any]
+    """Those in which the groups differ."""
     runs: list[RunMargin]
+    """Each run."""
     curve: Curve | None
+    """Its learning curve, if the runs have one."""
 
 
 @dataclass(frozen=True)
 class Difference:
+    """Two groups against each other."""
+
     first: str
+    """One group's name."""
     second: str
+    """The other's."""
     difference: float
+    """The first's margin less the second's."""
     difference_ci: Interval
-    clear: bool | None  # whether the interval leaves out 0; None with one seed
+    """Its 95% interval, corrected for the number of pairs."""
+    clear: bool | None
+    """Whether the interval leaves out 0. None with one seed."""
 
     @property
     def verdict(self) -> str:
@@ -61,16 +88,24 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
-    """What `compare` measured."""
+    """What `compare` returns."""
 
     opponent: str
+    """The opponent's name."""
     opponent_version: str
+    """A name that will always load that agent: its version, or its checkpoint."""
     rules: str
+    """The name of the rules."""
     deals: int
+    """For each run."""
     seed: int
-    groups: list[Group]  # best first
+    """The seed of the deals."""
+    groups: list[Group]
+    """Best first."""
     differences: list[Difference]
+    """Between the groups."""
     provenance: dict[str, Any]
+    """The versions of the package and its libraries, the commit and the hardware."""
 
     @property
     def note(self) -> str:
@@ -79,12 +114,14 @@ class Comparison:
         return "Margins are in points per hand, ± the 95% interval over the seeds and the deals."
 
     def to_dict(self) -> dict[str, Any]:
+        """The same as plain data, as `--json` prints it."""
         figures: dict[str, Any] = dataclasses.asdict(self) | {"note": self.note}
         for shown, difference in zip(figures["differences"], self.differences, strict=True):
             shown["verdict"] = difference.verdict
         return plain(figures)
 
     def write_plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the margins and the learning curves as a PNG."""
         _write_figure(self, Path(path))
 
 

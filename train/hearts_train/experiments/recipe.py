@@ -32,7 +32,7 @@ class Stage:
 
 
 class Recipe:
-    """`settings` is a config whose "stages" are sections of further settings."""
+    """Several runs as stages. `settings` is a config as a dict, whose "stages" maps each name to further settings."""
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.settings, sections = settings, settings.get(STAGES)
@@ -53,6 +53,7 @@ class Recipe:
 
     @classmethod
     def read(cls, path: Path) -> "Recipe":
+        """From a TOML file."""
         settings = read_settings(path)[0]
         with naming(path):
             return cls(settings)

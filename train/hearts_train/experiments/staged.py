@@ -28,7 +28,10 @@ def train_recipe(
     resume: bool = False,
     on_update: StageCallback | None = None,
 ) -> Outcome:
-    """Run "champion", or a recipe's file. Under `torchrun`, the first rank's recipe counts."""
+    """Run a Recipe, a recipe's file, or "champion", into the folder `out`.
+
+    `on_update` gets the stage's name first, and is otherwise as in `train`.
+    """
     with ranks.joined(), contextlib.ExitStack() as stack:
         path, plan = _planned(recipe, Path(out), resume, stack)
         spent, hands, seconds = 0.0, 0, 0.0

@@ -31,9 +31,14 @@ _MAX_NAME_LENGTH = 60
 
 @dataclass(frozen=True)
 class SweepOutcome:
+    """What `sweep` returns."""
+
     finished: list[Path]
-    failed: dict[Path, str]  # with each one's error
-    unfinished: list[Path]  # because the sweep was stopped
+    """The runs that spent their budgets."""
+    failed: dict[Path, str]
+    """The runs that failed, with each one's error."""
+    unfinished: list[Path]
+    """The runs that are left because the sweep was stopped."""
 
 
 def sweep(
@@ -87,11 +92,13 @@ def planned_runs(config: Config, vary: Mapping[str, Sequence[Any]], seeds: int, 
             raise HeartsError(f"This sweep would have more than the limit of {MAX_RUNS:,} runs.")
     if (out / CONFIG).exists() or (out / RECIPE).exists() or out.is_file():
         raise HeartsError(f"{out} is a {'file' if out.is_file() else 'run'}, so it cannot hold a sweep.")
-    grid = _grid(config.updated({"threads": config.threads or 1}), vary, out)
     saved = {
         path.parent: identity(saved_config(path.parent), saved_contents(path.parent))
         for path in out.glob(f"*/{CONFIG}")
     }
+    if saved and all(each["grow_every"] == "0" for each in saved.values()) and "grow_every" not in config.given:
+        config = config.updated({"grow_every": 0})  # as in every sweep of version 1
+    grid = _grid(config.updated({"threads": config.threads or 1}), vary, out)
     by_identity, runs = {frozenset(each.items()): path for path, each in saved.items()}, {}
     for seed, (name, varied, alike) in itertools.product(range(config.seed, config.seed + seeds), grid):
         wanted = alike | {"seed": repr(seed)}

@@ -19,7 +19,7 @@ _MOST_POINTS = 300
 
 
 def learning_curves(rows: Rows) -> Figure:
-    """Margins against the evaluation opponents, with 95% intervals, and three signs of a healthy run."""
+    """A Matplotlib figure of the rows from `read_metrics`: the margins with 95% intervals, and three other metrics."""
     figure = Figure(figsize=(10, 7), layout="constrained")
     margins, *others = figure.subplots(2, 2).ravel()
     for name, evaluated in margins_in(rows).items():

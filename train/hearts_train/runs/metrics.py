@@ -16,7 +16,7 @@ Row = dict[str, float]
 
 
 def read_metrics(run: str | os.PathLike[str]) -> list[Row]:
-    """One dict per update. A damaged line is left out with a warning, and a cut-off last one without."""
+    """A run's metrics, as one dict for each update. A damaged line is left out with a warning."""
     rows, damaged = _read(Path(run, METRICS))
     if damaged:
         warnings.warn(f"{Path(run, METRICS)} has {len(damaged)} damaged lines, which are left out.", stacklevel=2)

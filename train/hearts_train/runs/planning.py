@@ -20,7 +20,7 @@ from hearts_train.runs.checkpoints import TRAINER, Progress, newest
 from hearts_train.runs.folder import check_unused, lock, saved_config
 from hearts_train.runs.identity import Contents, contents_of, names_in, resumed
 
-_HANDS_PER_PROCESS = 128  # of an update; with fewer, a process spends its time in Python and in waiting
+_HANDS_PER_PROCESS = 64  # of an update; with fewer, a process spends its time in Python and in waiting
 _LEAST_HANDS, _LEAST_MINUTES = 16_384, 0.15  # a smaller budget is spent before helpers repay their start
 
 

@@ -33,11 +33,18 @@ from hearts_train.update import EVALUATION, Update
 
 @dataclass(frozen=True)
 class Outcome:
+    """What `train` and `train_recipe` return."""
+
     path: Path
-    finished: bool  # False if it was stopped before the end of its budget
+    """The run folder."""
+    finished: bool
+    """False if it was stopped before the end of its budget."""
     hands: int
+    """Played so far."""
     seconds: float
-    stopped: bool = False  # it was asked to stop, if only in its last update
+    """Spent in training so far."""
+    stopped: bool = False
+    """Whether it was asked to stop, if only in its last update."""
 
 
 class Run:

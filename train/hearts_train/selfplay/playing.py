@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hearts_agents.agent import BatchedAgent, Cards, LoadedAgent
+from hearts_agents.neural.compiled import CompiledNetwork
 from hearts_agents.neural.features import Features
-from hearts_agents.neural.lean import LeanNetwork
 from hearts_agents.neural.playable import Forward
 from hearts_agents.neural.sampling import best_cards, sample_cards
 from hearts_agents.play_out import Seating, play_out
@@ -37,7 +37,7 @@ class Learner(BatchedAgent):
         self.log_probabilities: list[Floats] = []
 
     def _choose_cards(self, views: ViewBatch) -> Cards:
-        if isinstance(self.forward, LeanNetwork):  # a user's code may not be safe in threads
+        if isinstance(self.forward, CompiledNetwork):  # a user's code may not be safe in threads
             scored = over_rows(lambda rows: self._scored(views[rows]), len(views))
         else:
             scored = [self._scored(views)]

@@ -28,33 +28,45 @@ class Duels:
 
 @dataclass(frozen=True)
 class Rollout:
-    """One hand of each game, with the learner's decisions in order of time. Trivial moves are left out."""
+    """What an Algorithm learns from: one hand of each game, with the learner's `n` decisions in order of time.
 
-    # One row for each decision.
+    Moves that cannot change the points are left out. `len(rollout)` is `n`.
+    """
+
     views: ViewBatch
-    features: Features  # of `views`; `policy.logits(features[rows])` saves writing them again
+    """What the seat knew at each decision."""
+    features: Features
+    """The network's inputs for `views`. `policy.logits(features[rows])` saves writing them again."""
     cards: Integers
-    log_probabilities: Floats  # of `cards`, under the policy that chose them, in the precision that it had
-    game: Rows  # the game that it was made in
-    paid: Floats  # [decisions, seats]: the part of `rewards` that came before it
-    true_positions: GameBatch  # with all hands, so for a critic only
-
-    # One row for each game.
+    """int64 [n]: the cards chosen."""
+    log_probabilities: Floats
+    """float32 [n]: of `cards`, under the policy that chose them."""
+    game: Rows
+    """int64 [n]: the game that each decision was made in."""
+    paid: Floats
+    """float32 [n, seats]: the part of `rewards` that came before each decision."""
+    true_positions: GameBatch
+    """Each decision with all hands, so for a critic only."""
     finished: GameBatch
-    rewards: Floats  # [games, seats]: all that the hand paid
-    learner_seats: Flags  # [games, seats]
+    """Each game at the end of its hand."""
+    rewards: Floats
+    """float32 [games, seats]: all that the hand paid."""
+    learner_seats: Flags
+    """bool [games, seats]: the seats that the learner played. The others went to the league."""
 
     duels: Duels | None = None
+    """With the setting `duels`, for PPO."""
 
     def __len__(self) -> int:
         return len(self.cards)
 
     @property
     def returns(self) -> Floats:
-        """What the seat that made each decision was paid from then on."""
+        """float32 [n]: what the seat that made each decision was paid from then on."""
         return (self.rewards[self.game] - self.paid)[np.arange(len(self)), self.views.seat]
 
     def minibatches(self, count: int, rng: np.random.Generator) -> list[Rows]:
+        """The rows 0 to n - 1, shuffled and split into `count` arrays, each int64 [about n / count]."""
         return shuffled_parts(len(self), count, rng)
 
 

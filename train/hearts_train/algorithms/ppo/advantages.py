@@ -39,7 +39,7 @@ def lambda_returns(
 
     Decisions are in order of time, `game` says where each was made, and `rewards` [games, seats] end the hands.
     All seats are tracked at every decision, so it makes no difference who acts next, or how often in a row.
-    `passer` names the seat of each pass: the seats pass side by side, so each one's leads straight to the play.
+    `passer` names the seat of each pass. Seats do not see each other's passes, so each is followed by the first play.
     """
     returns = np.empty_like(values)
     ahead = np.repeat(rewards.astype(np.float32)[:, None], 1 + rewards.shape[1], 1)

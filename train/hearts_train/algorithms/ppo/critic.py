@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from hearts_agents.neural.architectures import Trunk
+from hearts_agents.neural.compiled import CompiledTrunk, layer_of
 from hearts_agents.neural.features import input_sizes, pack, words_for
 from hearts_agents.neural.inputs import on_device, unpacked
 from hearts_agents.neural.layers import Floats, dense, dense_layers
-from hearts_agents.neural.lean import LeanTrunk, layer_of
 from hearts_agents.neural.network import arrays_in, chunks
 from hearts_agents.neural.spec import POINTS_PER_UNIT
 from hearts_env.cards import ALL_HEARTS, JACK, LOW_SPADES, QUEEN, QUEEN_OF_SPADES
@@ -109,9 +109,9 @@ def _finish_other_passes(states: States, finished: States, game: NDArray[np.int6
 
 
 def as_last_to_pass(positions: GameBatch, finished: GameBatch, game: Rows) -> States:
-    """`positions` as if each passer chose after all others, whose passes ended up as in `finished[game]`.
+    """`positions`, where a seat that is passing also sees what the later seats went on to pass in `finished[game]`.
 
-    No pass depends on another, so a critic may know the others', and their luck leaves the passer's advantage.
+    No pass depends on another, so a critic may know them. Their luck then does not count toward this seat's advantage.
     """
     states = positions._states.copy()
     _finish_other_passes(states, finished._states, game)
@@ -154,7 +154,7 @@ class Critic(nn.Module):
 
     @torch.no_grad()
     def estimate(self, features: Arrays, int8: bool = False) -> Floats:
-        """`forward` for a whole rollout, by the lean pass if the critic is on the CPU."""
+        """`forward` for a whole rollout, by the compiled pass if the critic is on the CPU."""
 
         def parts(share: slice) -> list[Arrays]:
             listed = chunks(len(features["words"][share]), self)
@@ -164,7 +164,7 @@ class Critic(nn.Module):
             on_gpu = on_device(parts(slice(None)), self.values.weight.device)
             return torch.cat([self(part) for part in on_gpu]).cpu().numpy()
         weights = arrays_in(self)
-        trunk, values = LeanTrunk(weights, "trunk", self.foresight, int8), layer_of(weights, "values")
+        trunk, values = CompiledTrunk(weights, "trunk", self.foresight, int8), layer_of(weights, "values")
         if self.foresight:
             per_seat = weights["trunk.first.weight"][:, self._plain_size :].reshape(
                 trunk.width, self.values.out_features, -1
@@ -172,9 +172,9 @@ class Critic(nn.Module):
             of_outcomes = per_seat[:, :, PROSPECT_FEATURES:].reshape(trunk.width, -1)
             outcomes = dense_layers([of_outcomes], [np.zeros(trunk.width, np.float32)])
 
-        def lean_pass(part: Arrays) -> Floats:
+        def compiled_pass(part: Arrays) -> Floats:
             added = [dense(outcomes, part["outcomes"].reshape(len(part["words"]), -1))] if self.foresight else []
             return dense(values, trunk(part["words"], *added))[:, : self.values.out_features]
 
-        from_turn = over_rows(lambda share: np.concatenate([*map(lean_pass, parts(share))]), len(features["words"]))
+        from_turn = over_rows(lambda share: np.concatenate([*map(compiled_pass, parts(share))]), len(features["words"]))
         return np.take_along_axis(np.concatenate(from_turn), features["places"], 1) * np.float32(POINTS_PER_UNIT)

@@ -46,13 +46,17 @@ class Targets:
 
 
 class PPO(Algorithm, PPOSettings):
-    """`settings` are those of CriticSettings and PPOSettings. The second become its attributes."""
+    """The default algorithm. A subclass takes `**settings`, and passes them on.
+
+    With several threads `loss` and `critic_loss` run side by side, so neither may use the other's network.
+    """
 
     _stepped_apart = ("critic",)  # so that it can learn beside the policy
 
     def __init__(
         self, policy: Policy, teacher: LoadedAgent | None = None, scores_matter: bool = False, **settings: Any
     ) -> None:
+        """`settings` are those of the critic and of PPO. The second become its attributes."""
         super().__init__(policy)
         of_critic = {key: settings.pop(key) for key in keys_of(CriticSettings) if key in settings}
         PPOSettings.__init__(self, **settings)
@@ -131,13 +135,16 @@ class PPO(Algorithm, PPOSettings):
         return batch
 
     def critic_loss(self, batch: Batch) -> Loss:
+        """The same for the critic. That loss goes to `critic_step`."""
         with self._precision():
             values = self.critic(batch)
         value_loss = losses.squared_error(values[: len(batch["returns"])], batch["returns"]).mean()
         return self.vf_coef * value_loss, {"value_loss": value_loss}
 
     def loss(self, batch: Batch, ent_coef: float) -> Loss:
-        """The policy's."""
+        """The policy's loss on one minibatch, and a dict of terms to log. All are scalar tensors. The loss goes to
+        `step`.
+        """
         weights, rows = batch["weights"], len(batch["weights"])
         with self._precision():
             all_logits, summary = self.policy.evaluate_packed(batch)

@@ -1,4 +1,4 @@
-"""The lean forward pass, against torch on the same weights."""
+"""The compiled forward pass, against torch on the same weights."""
 
 import os
 import platform
@@ -61,7 +61,6 @@ def test_it_computes_what_torch_does(name, observation, players, sees_scores, si
         logits, summary = policy.evaluate(views)
         np.testing.assert_allclose(agent.logits(views), logits, atol=1e-4, rtol=1e-4)
         np.testing.assert_allclose(agent.holders(views), policy.holder_logits(summary).softmax(1), atol=1e-4)
-        assert agent.estimated_points(views[0]) == pytest.approx(policy.expected_points(summary)[0].item(), abs=1e-3)
 
 
 @pytest.mark.parametrize("precision", ["float32", "int8"])

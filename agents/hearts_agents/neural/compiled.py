@@ -43,7 +43,7 @@ def uses_int8(precision: str) -> bool:
     return one_of("precision", precision, PRECISIONS) == "int8" or (precision == "auto" and HAS_VNNI)
 
 
-def has_lean_form(spec: NetworkSpec) -> bool:
+def has_compiled_form(spec: NetworkSpec) -> bool:
     return spec.name in ("cards", "gated", "mlp") and spec.observation in ENCODINGS
 
 
@@ -51,7 +51,7 @@ def layer_of(weights: Weights, name: str, int8: bool = False) -> Layers:
     return dense_layers([weights[f"{name}.weight"]], [weights[f"{name}.bias"]], int8)
 
 
-class LeanTrunk:
+class CompiledTrunk:
     """`Trunk`. Its words hold the features, and then the scores."""
 
     def __init__(self, weights: Weights, name: str, gated: bool, int8: bool) -> None:
@@ -74,14 +74,14 @@ class LeanTrunk:
         return hidden
 
 
-class LeanNetwork:
+class CompiledNetwork:
     """A copy of a policy's weights. With `int8`, the large products are in int8."""
 
     def __init__(self, spec: NetworkSpec, writer: FeatureWriter, weights: Weights, int8: bool = False) -> None:
         self.spec, self.writer, self.int8, self._is_mlp = spec, writer, int8, spec.name == "mlp"
         self.weights = weights = {name: array.copy() for name, array in weights.items()}
         self._heads: dict[str, Layers] = {}
-        self._trunk = LeanTrunk(weights, "network.trunk", spec.name == "gated", int8)
+        self._trunk = CompiledTrunk(weights, "network.trunk", spec.name == "gated", int8)
         if self._is_mlp:
             self._logits = layer_of(weights, "network.logits")
         else:
@@ -95,7 +95,7 @@ class LeanNetwork:
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         """The layers are packed for this processor, so a pickle holds the plain weights."""
-        return LeanNetwork, (self.spec, self.writer, self.weights, self.int8)
+        return CompiledNetwork, (self.spec, self.writer, self.weights, self.int8)
 
     def __call__(self, features: Features) -> tuple[Floats, Floats]:
         """Logits [n, 52], with ILLEGAL_LOGIT for illegal cards, and the summaries."""
@@ -142,7 +142,7 @@ def _run_cards(
     legal: Integers,
     first_card: Integers,
     words: Words,
-    briefs: Layers,
+    suits: Layers,
     card: Layers,
     mix: Layers,
     logit: Floats,
@@ -153,9 +153,9 @@ def _run_cards(
     for start in range(0, len(hidden), STRIP):
         end = min(start + STRIP, len(hidden))
         cards = per_card[0, : first_card[end] - first_card[start]]
-        run_dense(hidden[start:end], width, *briefs, 0, scratch, scratch[SCRATCH])
+        run_dense(hidden[start:end], width, *suits, 0, scratch, scratch[SCRATCH])
         run_on_bits(words[first_card[start] : first_card[end]], *card, scratch, cards)
-        _add_briefs(scratch[SCRATCH], legal[start:end], len(logit), cards)
+        _add_suits(scratch[SCRATCH], legal[start:end], len(logit), cards)
         run_dense(cards, len(logit), *mix, 0, scratch, per_card[1])
         _score_cards(per_card[1], logit, legal[start:end], logits[start:end])
 
@@ -199,14 +199,14 @@ def _add_relu(projections: Floats, width: int, hidden: Floats) -> None:
 
 
 @vectorised
-def _add_briefs(briefs: Floats, legal: Integers, width: int, cards: Floats) -> None:
+def _add_suits(suits: Floats, legal: Integers, width: int, cards: Floats) -> None:
     listed = 0
     for row in range(len(legal)):
         left = legal[row]
         while left:
-            brief, own = briefs[row, width * suit_of(lowest(left)) :], cards[listed]
+            suit, own = suits[row, width * suit_of(lowest(left)) :], cards[listed]
             for column in range(width):
-                own[column] = max(own[column] + brief[column], _ZERO)
+                own[column] = max(own[column] + suit[column], _ZERO)
             left, listed = left & left - 1, listed + 1
 
 
