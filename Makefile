@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 
-.PHONY: train play test test-slow lint gpu-check
+.PHONY: train play test test-slow lint docs gpu-check
 
 train: .venv/.base
 	$(BIN)/hearts train $(ARGS)
@@ -26,12 +26,17 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/.docs
+	$(BIN)/python tools/write_reference.py
+	PATH="$(BIN):$$PATH" NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs $(or $(ARGS),build)
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.base: EXTRAS :=
 .venv/.test: EXTRAS := [test]
-.venv/.dev: EXTRAS := [test,dev,onnx]
-.venv/.base .venv/.test .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.dev: EXTRAS := [test,dev,docs,onnx]
+.venv/.docs: EXTRAS := [docs]
+.venv/.base .venv/.test .venv/.dev .venv/.docs: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) ".$(EXTRAS)"
 	touch $@

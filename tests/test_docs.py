@@ -1,6 +1,5 @@
 """The manual's code blocks and the notebooks run as written, with smaller budgets."""
 
-import dataclasses
 import json
 import re
 import shlex
@@ -8,14 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from hearts_env import Encoding, Rules
-from hearts_env.observations import ENCODINGS
-from hearts_train import Config, read_metrics
+from hearts_train import read_metrics
 from hearts_train.cli import main
 from helpers import hearts, python
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("agents/**/README.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("agents/**/README.md"))]
 SMALL_BUDGETS = {
     "train": "--set num_envs=16 --set eval_deals=2 --set milestones=1 --threads 1 --deals 1",
     "eval": "--deals 1",
@@ -42,7 +39,7 @@ def init(project, config):
 
 
 def run_command(line):
-    words = [word.replace("train/configs", str(ROOT / "train/configs")) for word in shlex.split(line, comments=True)]
+    words = shlex.split(line, comments=True)
     if "hearts_train" in words:  # under torchrun, which has a test of its own
         arguments = words[words.index("hearts_train") + 1 :]
         main.commands[arguments[0]].make_context(arguments[0], arguments[1:])
@@ -60,7 +57,7 @@ def run_command(line):
 
 
 def marked(page):
-    needs_extras = page.stem in ("jax", "language-models")
+    needs_extras = page.stem in ("integrations", "jax", "language-models")
     return pytest.param(page, marks=pytest.mark.integration if needs_extras else pytest.mark.slow)
 
 
@@ -106,15 +103,3 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"(?s)```.*?```", "", page.read_text("utf-8"))
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_reference_names_every_setting_rule_slice_and_metric(tiny_run):
-    wanted = {
-        "training": [field.name for field in dataclasses.fields(Config)] + list(read_metrics(tiny_run)[0]),
-        "rules": [field.name for field in dataclasses.fields(Rules)],
-        "env": [name for encoding in ENCODINGS if encoding != "tokens" for name in Encoding(encoding).slices],
-        "sequence-models": list(Encoding("tokens").slices),
-    }
-    for page, names in wanted.items():
-        text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")
-        assert [name for name in names if f"`{name}`" not in text] == []

@@ -1,4 +1,4 @@
-"""The same seed gives the cards and figures that it gave in the first release. Never regenerate the fixture."""
+"""A seed gives the same cards and figures in every release. Never regenerate the fixture."""
 
 import json
 from pathlib import Path

@@ -75,20 +75,28 @@ def test_helpers_are_for_built_in_parts_and_for_work_that_repays_them(changes, p
 def test_a_shared_run_resumes_exactly_and_on_other_cores(tiny_config, tmp_path, monkeypatch):
     monkeypatch.setattr("hearts_train.runs.planning._HANDS_PER_PROCESS", 1)
     monkeypatch.setattr("hearts_train.runs.planning._LEAST_HANDS", 1)
-    changes = {"threads": 2, "num_envs": 17, "hands": 17 * 6, "episode": "game", "reward": "win", "duels": 9}
+    changes = {
+        "threads": 2,
+        "num_envs": 17,
+        "hands": 17 * 9,
+        "grow_every": 3,
+        "episode": "game",
+        "reward": "win",
+        "duels": 9,
+    }
     config, helpers = tiny_config.updated(changes | {"league_share": 0.3, "league_snapshots": 2}), []
     before = set(psutil.Process().children())
     train(config, tmp_path / "calm", on_update=lambda *_: helpers.append(set(psutil.Process().children()) - before))
     assert [len(running) for running in helpers] == [1] * 6
     assert set(psutil.Process().children()) == before
-    assert [row["hands"] for row in read_metrics(tmp_path / "calm")] == list(range(17, 103, 17))
+    assert [row["hands"] for row in read_metrics(tmp_path / "calm")] == [17, 34, 51, 85, 119, 153]
 
     train(config, tmp_path / "stopped", on_update=lambda spent, row: row["update"] == 2)
     games = open_checkpoint(tmp_path / "stopped").tensors("trainer.safetensors")["games"]
     assert games[:, -1].tolist() == [2] * 17
     train(config, tmp_path / "stopped", resume=True)
     assert open_checkpoint(tmp_path / "stopped").digests == open_checkpoint(tmp_path / "calm").digests
-    assert train(config.updated({"threads": 1, "hands": 17 * 8}), tmp_path / "stopped", resume=True).hands == 17 * 8
+    assert train(config.updated({"threads": 1, "hands": 200}), tmp_path / "stopped", resume=True).hands == 204
 
 
 # It has no `if __name__ == "__main__"`.

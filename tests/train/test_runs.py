@@ -310,3 +310,21 @@ def test_tensorboard_gets_the_settings_as_hparams(tiny_run):
     (start,) = (value for value in values if value.tag == "_hparams_/session_start_info")
     settings = HParamsPluginData.FromString(start.metadata.plugin_data.content).session_start_info.hparams
     assert (settings["num_envs"].number_value, settings["rules"].string_value) == (16, "standard")
+
+
+def test_a_growing_batch_keeps_its_games_and_resumes_exactly(tiny_config, tmp_path):
+    config = tiny_config.updated({"num_envs": 2, "grow_every": 2, "hands": 24, "episode": "game", "duels": 1})
+    train(config, tmp_path / "calm")
+    assert [row["hands"] for row in read_metrics(tmp_path / "calm")] == [2, 4, 8, 12, 18, 24]
+    games = open_checkpoint(tmp_path / "calm").tensors("trainer.safetensors")["games"]
+    assert games[:, -1].tolist() == [
+        6,
+        6,
+        4,
+        4,
+        2,
+        2,
+    ]
+    train(config, tmp_path / "stopped", on_update=lambda spent, row: row["update"] == 3)
+    train(config, tmp_path / "stopped", resume=True)
+    assert open_checkpoint(tmp_path / "stopped").digests == open_checkpoint(tmp_path / "calm").digests

@@ -132,3 +132,9 @@ def test_the_progress_line_has_its_interval_and_the_results_name_the_run_once(ti
     last = read_metrics(tmp_path / "unique")[-1]
     assert f"{last['margin/duck']:+.2f} ± {last['margin_half_width/duck']:.2f} against duck" in done.stderr
     assert done.stdout.count("unique") == 1
+
+
+def test_the_batch_grows_unless_its_size_is_chosen(tiny_run):
+    assert Config().grow_every == Config(**Config().to_dict()).grow_every > 0
+    assert Config(num_envs=512).grow_every == Config(init=tiny_run).grow_every == 0
+    assert Config(num_envs=512, grow_every=7).grow_every == 7

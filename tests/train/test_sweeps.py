@@ -13,7 +13,7 @@ from hearts_agents import evaluate
 from hearts_agents.arena.evaluation import deal_margins
 from hearts_agents.neural.checkpoint import open_checkpoint, run_checkpoints
 from hearts_env import HeartsError
-from hearts_train import compare, read_metrics, sweep, train
+from hearts_train import Config, compare, read_metrics, sweep, train
 from hearts_train.experiments.significance import difference_interval, margin_interval
 from hearts_train.experiments.sweeps import planned_runs
 from hearts_train.runs.folder import saved_config
@@ -157,3 +157,10 @@ def test_a_stopped_sweep_saves_every_update_without_signalling_its_runs(tiny_con
     first, second = sweep(tiny_config.updated({"hands": 10**9}), {}, 2, tmp_path, workers=1).unfinished
     assert open_checkpoint(first).training["progress"]["hands"] == read_metrics(first)[-1]["hands"]
     assert not second.exists()
+
+
+def test_a_sweep_with_the_fixed_batch_of_version_1_goes_on_with_it(tmp_path):
+    config = Config(hands=1, eval_opponents=(), threads=1)
+    train(config.updated({"grow_every": 0}), tmp_path / "seed-0")
+    assert [each.grow_every for each in planned_runs(config, {}, 2, tmp_path).values()] == [0, 0]
+    assert [each.grow_every for each in planned_runs(config, {}, 1, tmp_path / "new").values()] != [0]

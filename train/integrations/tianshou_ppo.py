@@ -1,4 +1,4 @@
-"""PPO from Tianshou, on the single-seat view.
+"""PPO from Tianshou, on the Gymnasium env.
 
     pip install ".[tianshou]" && python train/integrations/tianshou_ppo.py
 

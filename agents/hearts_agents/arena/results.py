@@ -177,7 +177,7 @@ class LadderFigures:
     ratings: list[Rating]
     """Strongest first."""
     margins: list[list[float]]
-    """[agents][agents]: each row's margin against each column, in the order of `ratings`."""
+    """A list of lists: each row's margin against each column, in the order of `ratings`."""
     margin_half_widths: list[list[float]]
     """Half the width of their 95% intervals."""
     provenance: dict[str, Any] = dataclasses.field(default_factory=provenance, compare=False)
