@@ -97,7 +97,7 @@ def main(kept: Path, ms: float, moves: int, names: list[str]) -> None:
         np.savez(kept, plays=valued(plays, 1024), passes=valued(passes, 512))
     values = np.load(kept)
     control = play_worth * gains(search(ms), plays, values["plays"], moves)
-    print(f"as it is: {mean(control)}, of which in the first three tricks {mean(control * (plays.play_count < 12))}")
+    print(f"all plays: {mean(control)}, of which the first three tricks {mean(control * (plays.play_count < 12))}")
     print(f"searching the pass: {mean(pass_worth * gains(search(ms), passes, values['passes'], PASSES))}", flush=True)
     for name in names:
         changed = play_worth * gains(VARIANTS[name](ms), plays, values["plays"], moves)

@@ -1,4 +1,4 @@
-"""Where training time goes, how it scales from one rank to two, and what other work costs it. Use an idle machine."""
+"""Where training time goes, what all cores gain over one, and what other work costs that. Use an idle machine."""
 
 import contextlib
 import cProfile
@@ -11,10 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import click
-import numpy as np
 
-from hearts_train import Config, Recipe, read_metrics, train
-from hearts_train.experiments.recipe import BUILT_IN
+from hearts_train import Config, read_metrics, train
 
 # By the file and the name of a function.
 PARTS = {
@@ -54,57 +52,32 @@ def busy_cores(cores: int) -> Iterator[None]:
             spinner.wait()
 
 
-def decisions_per_second(ranks: int, threads: int, minutes: float, config: Path | None) -> float:
-    torchrun = [
-        "-m",
-        "torch.distributed.run",
-        f"--nproc-per-node={ranks}",
-        "--master-addr=127.0.0.1",
-        "--local-addr=127.0.0.1",
-    ]
-    with tempfile.TemporaryDirectory() as run:
-        arguments = [
-            "-m",
-            "hearts_train",
-            "train",
-            *([str(config)] if config else []),
-            f"--minutes={minutes}",
-            f"--threads={threads}",
-            f"--out={run}",
-            "--deals=0",
-        ]
-        command = [
-            sys.executable,
-            *(torchrun if ranks > 1 else []),
-            *arguments,
-            "--set=milestones=1",
-            "--set=eval_deals=2",
-        ]
-        loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-        subprocess.run(command, check=True, capture_output=True, env=os.environ | loopback)
-        first, *_, last = read_metrics(run)
-    return (last["decisions"] - first["decisions"]) / (last["seconds"] - first["seconds"])
+def trained(run: Path, *options: str) -> list[dict[str, float]]:
+    subprocess.run([sys.executable, "-m", "hearts_train", "train", f"--out={run}", "--deals=0", *options], check=True)
+    return read_metrics(run)
+
+
+def speed_up(folder: Path, budget: str) -> list[tuple[float, float]]:
+    """The default run, and then the same hands on one thread: at each milestone, the hands and the ratio so far."""
+    shared = trained(folder / "all-cores", budget)
+    alone = trained(folder / "one-thread", "--threads=1", f"--hands={shared[-1]['hands']:.0f}")
+    pairs = zip(alone, shared, strict=True)
+    return [(one["hands"], one["seconds"] / many["seconds"]) for one, many in pairs if "margin/expert" in many]
 
 
 @click.command(help=__doc__)
-@click.option("--minutes", default=0.3, help="Per timed run.")
-@click.option("--rounds", default=3, type=click.IntRange(1), help="Of the timed runs, in turn; medians are reported.")
-@click.option("--config", type=click.Path(exists=True, path_type=Path), help="Time this config, not the default.")
-def main(minutes: float, rounds: int, config: Path | None) -> None:
-    champion = Recipe.read(BUILT_IN["champion"]).stages[2].config.updated({"init": None})
-    for name, profiled in {"default": Config(), "champion": champion}.items():
-        shares = ", ".join(f"{part} {share:.0%}" for part, share in shares_of_time(profiled).items())
-        click.echo(f"{name} config: {shares}")
-    setups = (1, 1), (1, 2), (2, 1)
-    alone, threads, ranks = np.array(
-        [[decisions_per_second(*setup, minutes, config) for setup in setups] for _ in range(rounds)]
-    ).T
-    click.echo(f"one rank, one thread: {np.median(alone):,.0f} decisions/s")
-    for name, ratios in {"one rank, two threads": threads / alone, "two ranks": ranks / alone}.items():
-        click.echo(f"{name}: {np.median(ratios):.2f}x, from {ratios.min():.2f}x to {ratios.max():.2f}x")
-    with busy_cores(os.cpu_count() or 2):
-        busy = decisions_per_second(1, 2, minutes, config)
-    click.echo(f"two threads, with every core also busy: {busy / np.median(threads):.2f}x their idle rate")
+@click.option("--minutes", default=5.0, help="Of the run on all cores.")
+@click.option("--out", type=click.Path(path_type=Path), help="Keep the runs in this folder.")
+def main(minutes: float, out: Path | None) -> None:
+    shares = ", ".join(f"{part} {share:.0%}" for part, share in shares_of_time(Config(num_envs=2048)).items())
+    click.echo(f"One thread, at 2,048 hands an update: {shares}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for hands, ratio in speed_up(out or Path(scratch), f"--minutes={minutes}"):
+            click.echo(f"The first {hands:,.0f} hands: {ratio:.2f} times as fast as one thread")
+        with busy_cores(os.cpu_count() or 2):
+            click.echo(
+                f"With every core also busy: {speed_up(Path(scratch, 'busy'), '--hands=16384')[-1][1]:.2f} times"
+            )
 
 
 if __name__ == "__main__":

@@ -114,7 +114,7 @@ def test_a_move_draws_the_deals_that_fit_its_time(monkeypatch, ms):
 @pytest.mark.parametrize("ms", [1, 10, 100])
 def test_play_outs_that_would_overrun_the_budget_are_given_up(monkeypatch, ms):
     """On a clock where each step of the play-outs takes a twenty-fifth of the budget, so that none can finish."""
-    search, steps = load(f"champion+search:ms={ms}", 0), []
+    search, steps = load(f"champion+search:ms={ms},first_trick=1", 0), []
     ask = search.player.ask
     monkeypatch.setattr(search.player, "ask", lambda *arguments: steps.append(ms / 25) or ask(*arguments))
     monkeypatch.setattr(time, "perf_counter", lambda: sum(steps) / 1000)

@@ -31,19 +31,18 @@ def network_search(
     noise: float = 0.0,
     samples: int | None = None,
     caution: float = 0.05,
-    first_trick: int | None = None,
+    first_trick: int = 4,
     precision: str | None = None,
     ms: float | None = None,
     inference: bool | None = None,
 ) -> Search:
     """The network is the prior, its beliefs deal the hidden cards, and it plays them out in `precision`.
 
-    With `ms`, the defaults are inference, no limit to the samples, a search of every trick, and the quickest precision
-    of this processor. Without it they repeat on any processor.
+    With `ms`, the defaults are inference, no limit to the samples, and the quickest precision of this processor.
+    Without it they repeat on any processor.
     """
     timed, ms = ms is not None, None if ms is None else real_number("ms", ms, 1, 3_600_000)
     samples = whole_number("samples", (MAX_SAMPLES if timed else 256) if samples is None else samples, 1, MAX_SAMPLES)
-    first_trick = (1 if timed else 4) if first_trick is None else first_trick
     settings = SearchSettings(
         samples,
         ms=ms,
