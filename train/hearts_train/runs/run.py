@@ -13,6 +13,7 @@ from torch import Tensor
 from hearts_agents.arena.evaluation import evaluate
 from hearts_agents.arena.reports.plots import save_figure
 from hearts_agents.importing import module_digests
+from hearts_agents.loading import BOTS
 from hearts_agents.neural.agent import NetworkAgent
 from hearts_agents.neural.checkpoint import CHECKPOINTS, run_checkpoints
 from hearts_agents.provenance import provenance
@@ -74,6 +75,8 @@ class Run:
         rewind_metrics(self.path, self.progress.updates)
         board = TensorBoard(self.path / "tensorboard", self.config, self.progress.hands)
         self._board = stack.enter_context(contextlib.closing(board))
+        for name in BOTS.keys() & self.config.eval_opponents:  # so that compiling them is not paid from the budget
+            self._margin(name, deals=1)
         self._clocks = time.perf_counter(), time.process_time()
 
     def next_update(self) -> Update:
@@ -103,14 +106,17 @@ class Run:
 
     @ranks.on_first
     def _write(self, row: Row, on_update: Callable[[float, Row], bool | None] | None) -> bool:
-        config, seed = self.config, derive_seed(self.config.seed, EVALUATION)
-        for name in config.eval_opponents if self._at_milestone else ():
-            agent = NetworkAgent(self.selfplay.policy, config.rules)
-            (result,) = evaluate(agent, name, deals=config.eval_deals, rules=config.rules, seed=seed, workers=1).results
-            row |= {MARGIN + name: result.margin, HALF_WIDTH + name: result.margin_ci[1] - result.margin}
+        for name in self.config.eval_opponents if self._at_milestone else ():
+            row |= self._margin(name, self.config.eval_deals)
         append_metrics(self.path, row)
         self._board.log(row)
         return bool(on_update and on_update(self.spent, row))
+
+    def _margin(self, opponent: str, deals: int) -> Row:
+        rules, seed = self.config.rules, derive_seed(self.config.seed, EVALUATION)
+        agent = NetworkAgent(self.selfplay.policy, rules)
+        (result,) = evaluate(agent, opponent, deals=deals, rules=rules, seed=seed, workers=1).results
+        return {MARGIN + opponent: result.margin, HALF_WIDTH + opponent: result.margin_ci[1] - result.margin}
 
     def save_if_due(self) -> None:
         if (
