@@ -107,7 +107,7 @@ def helped(processes: int, work: Callable[[], object]) -> Iterator[None]:
 @contextlib.contextmanager
 def _helper() -> Iterator[Pipes]:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))}
-    command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+    command, pipe = [sys.executable, "-P", "-c", f"from {__name__} import _help; _help()"], subprocess.PIPE
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
     assert process.stdout and process.stdin
     try:
@@ -128,9 +128,3 @@ def _help() -> None:
             work()
     except Exception as error:
         _send(_Failure(error), pipes)
-
-
-if __name__ == "__main__":
-    from hearts_train.parallel import helpers  # so that what is pickled has the name that the first process knows
-
-    helpers._help()
