@@ -41,11 +41,11 @@ def network_search(
     With `ms`, the defaults are inference, no limit to the samples, and the quickest precision of this processor.
     Without it they repeat on any processor.
     """
-    timed, ms = ms is not None, None if ms is None else real_number("ms", ms, 1, 3_600_000)
+    timed = ms is not None
     samples = whole_number("samples", (MAX_SAMPLES if timed else 256) if samples is None else samples, 1, MAX_SAMPLES)
     settings = SearchSettings(
         samples,
-        ms=ms,
+        ms=real_number("ms", ms, 1, 3_600_000) if timed else None,
         first_round=-(-samples // 8),
         doubling=True,  # play-outs are dear, and most cards can be dropped after a few
         doubt=1.25,
