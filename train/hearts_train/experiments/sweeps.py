@@ -6,7 +6,6 @@ import json
 import os
 import pickle
 import re
-import subprocess
 import sys
 import tempfile
 import threading
@@ -20,6 +19,7 @@ from hearts_agents.arena.workers import when_process_ends, worker_count
 from hearts_agents.importing import import_named
 from hearts_env.errors import HeartsError, brief, whole_number
 from hearts_train.config.settings import Config, in_one_experiment
+from hearts_train.parallel.helpers import python_process
 from hearts_train.parallel.signals import stop_requests
 from hearts_train.runs.folder import CONFIG, RECIPE, is_finished, saved_config
 from hearts_train.runs.identity import contents_of, identity, saved_contents
@@ -151,17 +151,15 @@ class _Process:
     def __init__(self, config: Config, path: Path, order: Path) -> None:
         self.order, self._log = order, order.with_suffix(".log")
         order.write_bytes(pickle.dumps((config, path, os.getpid())))
-        inherited = {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"}
         with self._log.open("wb") as log:
-            command = [sys.executable, "-c", f"from {__name__} import follow_order; follow_order()", str(order)]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | inherited)
+            self.process = python_process(_follow_order, str(order), stdout=log, stderr=log)
 
     def error(self) -> str | None:
         last = self._log.read_text("utf-8", "replace").strip().rpartition("Error: ")[2][-2000:]
         return None if self.process.returncode == 0 else last or f"It ended with the status {self.process.returncode}."
 
 
-def follow_order() -> None:
+def _follow_order() -> None:
     stop, order = threading.Event(), Path(sys.argv[1])
     config, path, parent = pickle.loads(order.read_bytes())
     when_process_ends(parent, stop.set)

@@ -26,7 +26,7 @@ from hearts_env.errors import HeartsError
 from hearts_train.parallel import ranks
 
 _SLOT_BYTES = 1 << 21  # a longer tensor is summed in parts
-_SPIN_SECONDS = 0.02
+_SPIN_SECONDS = 0.001  # on a busy machine, spinning longer or yielding loses the core to other programs
 Pipes = tuple[IO[bytes], IO[bytes]]  # to read from, and to write to
 
 
@@ -78,7 +78,7 @@ def _received(pipes: Pipes) -> Any:
     # Waking a sleeping core takes longer than most waits do. Windows cannot poll a pipe.
     until = time.perf_counter() + _SPIN_SECONDS
     while sys.platform != "win32" and time.perf_counter() < until and not wait([pipes[0].fileno()], 0):
-        os.sched_yield()
+        pass
     try:
         value = pickle.load(pipes[0])
     except (EOFError, pickle.UnpicklingError):
@@ -104,11 +104,16 @@ def helped(processes: int, work: Callable[[], object]) -> Iterator[None]:
         yield
 
 
+def python_process(main: Callable[[], None], *arguments: str, **streams: Any) -> subprocess.Popen[bytes]:
+    """A new interpreter that finds the same modules as this one, and calls `main`."""
+    inherited = {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path))), "PYTHONIOENCODING": "utf-8"}
+    code = f"from {main.__module__} import {main.__name__} as main; main()"
+    return subprocess.Popen([sys.executable, "-P", "-c", code, *arguments], env=os.environ | inherited, **streams)
+
+
 @contextlib.contextmanager
 def _helper() -> Iterator[Pipes]:
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, map(str, sys.path)))}
-    command, pipe = [sys.executable, "-P", "-c", f"from {__name__} import _help; _help()"], subprocess.PIPE
-    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
+    process = python_process(_help, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     assert process.stdout and process.stdin
     try:
         yield process.stdout, process.stdin
