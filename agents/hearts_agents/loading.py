@@ -191,6 +191,12 @@ def checkpoint_path(name: str) -> Path | None:
         return None
 
 
+def is_stored(agent: str) -> bool:
+    """Whether this name, with any options and "+search", stands for a checkpoint."""
+    name = split_name(agent)[0].removesuffix("+search")
+    return name not in BOTS and checkpoint_path(name) is not None
+
+
 def _build(name: str, build: Builder, seed: int | None, options: dict[str, Any], *leading: Any) -> LoadedAgent:
     parameters = list(inspect.signature(build).parameters.values())[len(leading) :]
     for option in options:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hearts_agents.agent import AgentError, BatchedAgent, Cards, Probabilities
 from hearts_agents.importing import import_named, is_plugin
 from hearts_agents.neural.agent import tempered
-from hearts_agents.neural.playable import unfamiliar_aims
+from hearts_agents.neural.playable import aims_warning
 from hearts_agents.neural.sampling import pick_cards
 from hearts_env import observations
 from hearts_env.cards import CARDS
@@ -73,12 +73,7 @@ class OnnxAgent(BatchedAgent):
     def rules_warning(self, rules: Rules) -> str | None:
         if rules.players != self.rules.players:
             raise HeartsError(f"{self.name} is for {self.rules.players} players and cannot play with {rules.players}.")
-        if changed := unfamiliar_aims(self.rules, rules):
-            return (
-                f"{self.name} was trained for the rules {self.rules.describe()!r}; these differ in "
-                f"{', '.join(changed)}. It will play legal cards, but less well."
-            )
-        return None
+        return aims_warning(self.name, self.rules, rules)
 
     def logits(self, views: ViewBatch) -> NDArray[np.float32]:
         """[n, 52], and minus infinity for illegal cards."""

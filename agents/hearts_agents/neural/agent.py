@@ -13,7 +13,7 @@ from hearts_agents.neural.compiled import uses_int8
 from hearts_agents.neural.features import Features
 from hearts_agents.neural.layers import Floats
 from hearts_agents.neural.network_set import NetworkSet
-from hearts_agents.neural.playable import Forward, Playable, unfamiliar_aims
+from hearts_agents.neural.playable import Forward, Playable, aims_warning
 from hearts_agents.neural.sampling import best_cards, pick_cards, softmax
 from hearts_env.cards import CARDS
 from hearts_env.errors import HeartsError, real_number, switch
@@ -97,19 +97,14 @@ class NetworkAgent(BatchedAgent):
                 f"This network was trained for {trained.players} players and cannot play with {rules.players}. "
                 f"Train one with: hearts train --rules {rules.describe()}"
             )
-        changed = unfamiliar_aims(trained, rules)
-        if not changed:
-            return None
-        return (
-            f"This network was trained for the rules {trained.describe()!r}; these differ in "
-            f"{', '.join(changed)}. It will play legal cards, but less well. `hearts train --init` adapts it."
-        )
+        warning = aims_warning("This network", trained, rules)
+        return warning and f"{warning} `hearts train --init` adapts it."
 
     def holders(self, views: ViewBatch) -> Floats:
         """[n, opponents clockwise, belief slot]: its probability that each opponent holds each hidden card."""
         forward = self._forward(views.rules)
         _, summaries = forward(self._features(forward, views))
-        return softmax(forward.head("holders", summaries).reshape(len(views), -1, CARDS), axis=1)
+        return softmax(forward.holder_logits(summaries).reshape(len(views), -1, CARDS), axis=1)
 
     def logits(self, views: ViewBatch) -> Floats:
         """[n, 52], and very low for illegal cards."""

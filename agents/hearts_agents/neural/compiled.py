@@ -3,6 +3,7 @@
 A sum whose order follows the width of the processor's vectors is in float64. Rounded to float32, it is the same on all.
 """
 
+import functools
 from collections.abc import Mapping
 
 import numpy as np
@@ -80,7 +81,6 @@ class CompiledNetwork:
     def __init__(self, spec: NetworkSpec, writer: FeatureWriter, weights: Weights, int8: bool = False) -> None:
         self.spec, self.writer, self.int8, self._is_mlp = spec, writer, int8, spec.name == "mlp"
         self.weights = weights = {name: array.copy() for name, array in weights.items()}
-        self._heads: dict[str, Layers] = {}
         self._trunk = CompiledTrunk(weights, "network.trunk", spec.name == "gated", int8)
         if self._is_mlp:
             self._logits = layer_of(weights, "network.logits")
@@ -110,10 +110,12 @@ class CompiledNetwork:
             _run_cards(hidden, width, *listed, *self._card_layers, self._logit, scratch, per_card, logits)
         return logits, hidden[:, :width]
 
-    def head(self, name: str, summaries: Floats) -> Floats:
-        if name not in self._heads:
-            self._heads[name] = layer_of(self.weights, name)
-        return dense(self._heads[name], np.ascontiguousarray(summaries))[:, : len(self.weights[f"{name}.bias"])]
+    @functools.cached_property
+    def _holders(self) -> Layers:
+        return layer_of(self.weights, "holders")
+
+    def holder_logits(self, summaries: Floats) -> Floats:
+        return dense(self._holders, np.ascontiguousarray(summaries))[:, : len(self.weights["holders.bias"])]
 
 
 @kernel

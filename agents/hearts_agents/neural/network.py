@@ -215,5 +215,5 @@ class TorchForward:
         return logits, summaries
 
     @torch.no_grad()
-    def head(self, name: str, summaries: Floats) -> Floats:
-        return getattr(self.policy, name)(torch.from_numpy(summaries).to(self.policy.device)).cpu().numpy()
+    def holder_logits(self, summaries: Floats) -> Floats:
+        return self.policy.holders(torch.from_numpy(summaries).to(self.policy.device)).cpu().numpy()

@@ -16,7 +16,7 @@ class Forward(Protocol):
     writer: FeatureWriter
 
     def __call__(self, features: Features) -> tuple[Floats, Floats]: ...
-    def head(self, name: str, summaries: Floats) -> Floats: ...
+    def holder_logits(self, summaries: Floats) -> Floats: ...
 
 
 class Playable(Protocol):
@@ -41,3 +41,12 @@ def unfamiliar_aims(trained: Rules, rules: Rules) -> list[str]:
     moon = ["moon"] * ((trained.moon == "off") != (rules.moon == "off"))
     aims = "jack_bonus", "no_trick_bonus", "pass_cycle", *moon
     return [name for name in unfamiliar_rules(trained, rules) if name in aims]
+
+
+def aims_warning(network: str, trained: Rules, rules: Rules) -> str | None:
+    if not (changed := unfamiliar_aims(trained, rules)):
+        return None
+    return (
+        f"{network} was trained for the rules {trained.describe()!r}; these differ in {', '.join(changed)}. "
+        "It will play legal cards, but less well."
+    )

@@ -8,7 +8,7 @@ from pathlib import Path
 import joblib
 from torch import Tensor
 
-from hearts_agents.loading import BOTS, checkpoint_path, load, split_name
+from hearts_agents.loading import BOTS, is_stored, load, split_name
 from hearts_agents.neural.network import prefixed, reads_flat
 from hearts_agents.neural.seats import for_players
 from hearts_agents.neural.spec import NetworkSpec
@@ -59,7 +59,7 @@ def _can_be_shared(config: Config) -> bool:
 
 def _is_built_in(agent: str) -> bool:
     name, options = split_name(agent)
-    return name in BOTS or (checkpoint_path(name.removesuffix("+search")) is not None and not options.get("trust"))
+    return name in BOTS or (is_stored(agent) and not options.get("trust"))
 
 
 def _processes(config: Config, cores: int) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hearts_agents.agent import LoadedAgent
 from hearts_agents.importing import search_current_folder
-from hearts_agents.loading import BOTS, checkpoint_path, load, split_name
+from hearts_agents.loading import is_stored, load
 from hearts_agents.neural.checkpoint import run_checkpoints
 from hearts_agents.neural.network import load_weights, torch_threads, under, weights_of
 from hearts_env.errors import HeartsError
@@ -78,8 +78,7 @@ def _on_every_rank(name: str, config: Config) -> LoadedAgent:
         return agent
 
     search_current_folder()  # for a user's network in it
-    bare = split_name(name)[0].removesuffix("+search")
-    from_disk = ranks.on_first(lambda: loaded() if bare not in BOTS and checkpoint_path(bare) else None)
+    from_disk = ranks.on_first(lambda: loaded() if is_stored(name) else None)
     return from_disk() or ranks.alone(loaded)
 
 
