@@ -79,7 +79,7 @@ class Encoding:
         self._write(games._states, whole_numbers("seats", seats, (len(games),), 0, self.rules.players - 1), out, masks)
         return out, masks
 
-    # The envs hold states, and the rest saves them a concealed copy.
+    # The envs call the methods below on their own states, which saves making a concealed copy.
 
     def _of_state(self, state: State, seat: int) -> Out:
         if self._custom is not None:

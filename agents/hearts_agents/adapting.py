@@ -26,7 +26,7 @@ def is_agent(agent: object) -> TypeGuard[Agent]:
 
 
 def adapted(agent: object) -> LoadedAgent:
-    """One of ours is itself, unless a subclass or the object has put a user's method in place of our way to ask it."""
+    """A LoadedAgent needs no wrapper, unless a user has overridden one of the methods that choose its cards."""
     if isinstance(agent, LoadedAgent) and _is_newest(agent, "ask", "act", "act_batch", "for_seat"):
         return agent
     if not is_agent(agent):

@@ -61,7 +61,7 @@ def count(sets: Array) -> Array:
 
 
 def union(sets: Array) -> Array:
-    """Of the seats' sets, which share no card."""
+    """The union of the seats' sets, which share no card."""
     return sets.sum(-2, dtype=np.int32)
 
 

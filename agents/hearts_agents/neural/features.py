@@ -42,7 +42,7 @@ from hearts_env.rows import Rows
 from hearts_env.rules import Rules
 from hearts_env.view_batch import Integers, ViewBatch
 
-SPARSE_OBSERVATIONS = ("cards", "clues")  # which have a row of features for each card, of which only legal ones count
+SPARSE_OBSERVATIONS = ("cards", "clues")  # they have features for each card, kept only for legal cards
 _GATHER_BITS = 0x0102040810204080  # a product with it has the lowest bits of all eight bytes in its top byte
 
 
@@ -139,7 +139,7 @@ def pack(bits: NDArray[np.int8], words: Integers) -> None:
 
 @functools.cache
 def input_sizes(players: int, observation: str = "cards") -> tuple[int, int, int]:
-    """The sparse form's number of context, score and card features. Clues come after the others of their kind."""
+    """The numbers of context, score and card features. Those that "clues" adds come last in each."""
     context, scores = context_shapes(players), score_shapes(players)
     if observation == "clues":
         context, scores = context | history_clue_shapes(players), scores | stake_shapes(players)
@@ -203,7 +203,7 @@ def _write(views: States, seats: Seats, clues: bool, bits: Out, context: Integer
 
 @inlined
 def belief_slot(hidden: int, card: int) -> int:
-    """Where the belief head speaks of a hidden card: by its rank among the hidden cards, as the features do."""
+    """A hidden card's index in the belief head's output: by its rank among the hidden cards, as in the features."""
     return card if has(QUEEN | HIGH_SPADES, card) else RANKS * suit_of(card) + count(hidden & below(card))
 
 

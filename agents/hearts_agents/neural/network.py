@@ -56,7 +56,7 @@ def weights_of(module: nn.Module) -> dict[str, Tensor]:
 
 
 def load_weights(module: nn.Module, weights: Mapping[str, Tensor]) -> None:
-    """Those of `weights` that have a place in it."""
+    """Load those of `weights` for which the module has a tensor."""
     module.load_state_dict({name: weights.get(plain_name(name), own) for name, own in module.state_dict().items()})
 
 
@@ -83,7 +83,7 @@ def network_class(name: str) -> Any:
 
 
 def reads_flat(network: str, observation: str) -> bool:
-    """Whether the network gets the whole observation as its context, and not the sparse form."""
+    """Whether the network gets the whole observation as its context, with no features for each card."""
     return (
         observation not in SPARSE_OBSERVATIONS
         or network == "mlp"

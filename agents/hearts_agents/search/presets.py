@@ -47,7 +47,7 @@ def network_search(
         samples,
         ms=real_number("ms", ms, 1, 3_600_000) if timed else None,
         first_round=-(-samples // 8),
-        doubling=True,  # play-outs are dear, and most cards can be dropped after a few
+        doubling=True,  # play-outs are costly, and most cards can be dropped after a few
         doubt=1.25,
         first_trick=whole_number("first_trick", first_trick, 1, rules.hand_size),
         caution=real_number("caution", caution, 0, 100),

@@ -39,7 +39,7 @@ class BeliefSampler(Sampler):
 
     def __init__(self, network: NetworkAgent, player: NetworkAgent) -> None:
         self.network, self.player = network, player
-        # Stored weights never change, so all searches with them watch their passes once.
+        # Stored weights never change, so their pass odds are estimated once for all searches.
         fixed = isinstance(network.source, StoredPolicy) and not (network.noise or network.temperature or network.int8)
         self._pass_odds = _PASS_ODDS.setdefault(network.source, {}) if fixed else {}
 

@@ -43,7 +43,7 @@ class HeldState:
         self._noted: dict[str, tuple[dict[str, Any], list[Any]]] = {}  # each object's attributes and items
 
     def note(self, root: nn.Module, apart: Iterable[object]) -> None:
-        """Those `apart` are not looked into."""
+        """Remember the objects that can be reached now, except through those in `apart`."""
         closed, pending = set(map(id, [*apart, self])), list[tuple[str, Any]]([("self", root)])
         for name, value in pending:
             if type(value) in _SCALARS or id(value) in self.names:

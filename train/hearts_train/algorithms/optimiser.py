@@ -57,7 +57,7 @@ class Optimiser:
 
     @functools.cached_property
     def _owners(self) -> dict[nn.Parameter, int]:
-        """From the dearest down, each parameter goes to the rank with the least work so far."""
+        """From the costliest down, each parameter goes to the rank with the least work so far."""
         work, owners = [0] * ranks.size(), {}
         for parameter in sorted(self.parameters, key=_cost, reverse=True):
             owners[parameter] = least = work.index(min(work))

@@ -42,7 +42,7 @@ def naming(source: object) -> Iterator[None]:
 
 
 def read_settings(path: Path) -> tuple[dict[str, Any], int]:
-    """Under today's names, and the file's format version. A file that states none has version 1."""
+    """The settings under today's names, and the file's format version. A file that states none has version 1."""
     text = read_text(path, MAX_CONFIG_LENGTH)
     try:
         if _LONG_KEY.search(text):
@@ -57,7 +57,7 @@ def read_settings(path: Path) -> tuple[dict[str, Any], int]:
 
 
 def settings_in(checkpoint: Checkpoint) -> dict[str, Any]:
-    """Those that it was trained with."""
+    """The settings that a checkpoint was trained with."""
     stored = checkpoint.training.get("config")
     return _renamed(restored(stored)) if isinstance(stored, dict) else {}
 

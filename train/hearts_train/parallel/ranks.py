@@ -148,7 +148,7 @@ def on_first(work: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
 
 @contextlib.contextmanager
 def joined() -> Iterator[None]:
-    """Among the processes that `torchrun` started."""
+    """Join the group of processes that `torchrun` started, if there is one."""
     with contextlib.ExitStack() as stack:
         if int(os.environ.get("WORLD_SIZE", "1")) > 1 and "RANK" in os.environ:
             if not dist.is_initialized():

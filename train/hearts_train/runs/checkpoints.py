@@ -73,7 +73,7 @@ def save_checkpoint(
 
 
 def dropped(checkpoint: Path) -> bool:
-    """Unless it is a milestone. False to try again: Windows cannot move a folder while another process reads it."""
+    """Remove it, unless it is a milestone. False to try again: Windows cannot move a folder that is being read."""
     try:
         if open_checkpoint(checkpoint).training.get("milestone") is False:
             remove(checkpoint.replace(_set_aside(checkpoint)))

@@ -32,7 +32,7 @@ def is_finished(run: Path) -> bool:
 
 
 def latest_run(runs: Path) -> Path:
-    """By the files that only training writes."""
+    """The run that was trained last, judged by the files that only training writes."""
     if not (found := [path.parent for name in (CONFIG, RECIPE) for path in runs.glob(f"*/{name}")]):
         raise HeartsError(f"There is no run to resume in {runs}/. Name one with --out.")
     written = CONFIG, RECIPE, METRICS, f"*/{METRICS}"
@@ -57,7 +57,7 @@ def claimed_folder(runs: Path, stem: str) -> Iterator[Path]:
 
 
 def lock(run: Path, stack: contextlib.ExitStack) -> None:
-    """Until `stack` closes. The operating system frees the lock if the process dies, so a kill leaves none behind."""
+    """Lock the run until `stack` closes. The operating system frees the lock if the process dies."""
     try:
         run.mkdir(parents=True, exist_ok=True)
         stack.enter_context(filelock.FileLock(run / _LOCK, timeout=0))

@@ -37,7 +37,7 @@ def names_in(config: Config, key: str) -> list[str]:
 
 
 def contents_of(config: Config, run: Path, ranks: int = 1) -> Contents:
-    """As they are now. This imports nothing, so it is safe for a run that is not trusted."""
+    """Checksums of what the config names. This imports nothing, so it is safe for a run that is not trusted."""
     named = {key: names for key in NAMING_KEYS if (names := names_in(config, key))}
     code = [*config.plugins, *(split_name(name)[0] for names in named.values() for name in names)]
     return (

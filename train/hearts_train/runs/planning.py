@@ -106,6 +106,6 @@ def first_network(config: Config) -> tuple[NetworkSpec, dict[str, Tensor]]:
         weights = checkpoint.tensors(TRAINER) if (checkpoint.folder / TRAINER).exists() else {}
         weights |= prefixed(f"{WEIGHTS}policy.", for_players(policy, spec.players))
         spec = dataclasses.replace(spec, sees_scores=source.sees_scores)
-    # A flat observation holds whatever scores there are; the sparse form has them only if the reward needs them.
+    # A flat observation always holds the scores. Other networks get them only if the reward depends on them.
     needed = config.scores_matter or (config.episode == "game" and reads_flat(spec.name, spec.observation))
     return dataclasses.replace(spec, sees_scores=spec.sees_scores or needed), weights

@@ -28,7 +28,7 @@ _POINTS_OF_A_THREAT = 4
 
 @kernel
 def _write_stakes(states: States, stakes: NDArray[np.float64]) -> None:
-    """From views: a choice by the hidden cards would bias what the seat learns."""
+    """It reads views only: choosing duels by the hidden cards would bias what the seat learns."""
     for row in range(len(states)):
         state = states[row]
         taker, points = sole_taker(state), penalty_points(state[GONE] & ~state[TRICK] & POINT_CARDS)

@@ -1,4 +1,4 @@
-"""What a hand pays in training. Learning stops at each hand's end, so the rest of a game has to be priced in here."""
+"""What a hand pays in training. A rollout ends with the hand, so this must include the value of later hands."""
 
 from collections.abc import Callable
 
@@ -38,7 +38,7 @@ class HandReward(nn.Module):
 
 
 class WinReward(HandReward):
-    """A hand pays its change in the chance of winning the game.
+    """A hand's reward is the change in the chance of winning the game.
 
     Those changes add up to the "win" reward, less a constant, without the luck of all later deals.
     """
@@ -66,7 +66,7 @@ class WinReward(HandReward):
 
 
 class GameReward(HandReward):
-    """A user's reward over whole games: a hand also pays its change in what the later hands are expected to pay."""
+    """A user's reward over whole games, plus the change in the critic's estimate of later rewards."""
 
     def __init__(self, rules: Rules, reward: str) -> None:
         super().__init__(rules, "game", reward)

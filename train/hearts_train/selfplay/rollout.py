@@ -1,4 +1,4 @@
-"""The seam between collecting and learning: what `selfplay` hands to an algorithm."""
+"""The collected hands, as `selfplay` gives them to an algorithm."""
 
 from dataclasses import dataclass
 

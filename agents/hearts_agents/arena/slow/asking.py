@@ -114,7 +114,7 @@ class _Asked(LoadedAgent):
         return player.key(view) if isinstance(player, _Seat) else question(self._role.name, view)
 
     def _ask_seeded(self, views: ViewBatch, journal: Journal, lenient: bool) -> Cards:
-        """One of ours gets the very calls that it gets without a journal, so that its seed gives the same draws."""
+        """A built-in agent gets the same calls as without a journal, so that its seed gives the same draws."""
         keys = []
         for key in (question(self._role.name, view) for view in views):
             self._role.times_seen[key] += 1

@@ -152,7 +152,7 @@ def stop_moon(state: State, shooter: int) -> int:
         return NO_CARD
     winners = legal & above(state[TOP]) & ~QUEEN
     if state[TRICK] & QUEEN and count(state[TAKEN + shooter] & ALL_HEARTS) < 10:
-        return NO_CARD  # too dear while cheaper chances remain
+        return NO_CARD  # too costly while cheaper chances remain
     if state[TRICK] & POINT_CARDS and winners:
         return highest(winners)
     spare = legal & ~(1 << highest(legal)) & ~QUEEN

@@ -1,4 +1,4 @@
-"""What the open cards say about a hand's future. A small critic could not work this out for itself."""
+"""Critic features that predict the rest of a hand from all seats' cards. A small critic cannot work them out."""
 
 import numpy as np
 from numpy.typing import NDArray

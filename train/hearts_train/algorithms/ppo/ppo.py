@@ -93,7 +93,7 @@ class PPO(Algorithm, PPOSettings):
         """GAE along each game's decisions, for all seats at once."""
         seat, game = rollout.views.seat, rollout.game
         features = self.critic.features(rollout.true_positions, game, rollout.finished, rollout.learner_seats)
-        # Of the whole hand, so that all rewards count at its end.
+        # With the rewards so far, these are values of the whole hand, so all rewards count at its end.
         values = rollout.paid + self.critic.estimate(features, self._run_config.int8)
         passer = np.where(rollout.views.passing, seat, NOT_PASSING)
         returns = lambda_returns(game, values, rollout.rewards, self.gae_lambda, passer)
@@ -135,7 +135,7 @@ class PPO(Algorithm, PPOSettings):
         return batch
 
     def critic_loss(self, batch: Batch) -> Loss:
-        """The same for the critic. That loss goes to `critic_step`."""
+        """The critic's loss on one minibatch, and a dict of terms to log. The loss goes to `critic_step`."""
         with self._precision():
             values = self.critic(batch)
         value_loss = losses.squared_error(values[: len(batch["returns"])], batch["returns"]).mean()
@@ -150,7 +150,7 @@ class PPO(Algorithm, PPOSettings):
             all_logits, summary = self.policy.evaluate_packed(batch)
         logits, summary = all_logits[:rows], summary[:rows].float()
         log_probabilities, probabilities = logits.log_softmax(1), logits.softmax(1)
-        # The old probabilities are those of the pass that really played, so the ratio allows for its rounding too.
+        # The old probabilities are from the forward pass that played, so the ratio allows for int8 rounding too.
         log_ratio = log_probabilities.gather(1, batch["chosen"]).squeeze(1) - batch["old_log_probabilities"]
 
         policy_loss = losses.clipped_surrogate(log_ratio, batch["advantages"], self.clip_range, weights)
