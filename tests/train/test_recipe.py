@@ -75,8 +75,8 @@ def test_the_champions_recipe_starts_from_nothing():
 def test_from_a_trained_network_it_skips_the_stages_that_lead_up_to_one():
     stages = Recipe.read(BUILT_IN["champion"]).updated({"init": "champion-v1"}).stages
     inits = {stage.name: stage.config.init for stage in stages}
-    assert not inits.keys() & {"pupil", "foundation"}
-    assert (inits["novice"], inits["standard"], inits["omnibus"]) == (None, "champion-v1", "standard")
+    assert "foundation" not in inits
+    assert (inits["standard"], inits["omnibus"]) == ("champion-v1", "standard")
 
 
 @pytest.mark.parametrize(

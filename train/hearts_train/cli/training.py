@@ -93,7 +93,7 @@ def train_command(
 ) -> None:
     """Train an agent by self-play, then show its results against the bots.
 
-    `champion` is the recipe of the shipped player: several stages, which share the budget.
+    `champion` is our recipe for a strong player: several stages, which share the budget.
     """
     from hearts_train import Recipe, train, train_recipe
     from hearts_train.parallel import ranks
