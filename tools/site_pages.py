@@ -15,7 +15,7 @@ from mkdocs.structure.files import File, Files
 ROOT = Path(__file__).parent.parent
 _CODE_OR_LINK = re.compile(r"(?s)```.*?```|(?<=\]\()(?!https?:)(?P<path>[^)#]+)")
 _NOT_SEARCHED = "---\nsearch: {exclude: true}\n---\n\n"
-_LANGUAGES = {".py": "python", ".js": "javascript", ".toml": "toml", ".cff": "yaml", ".csv": "text"}
+_LANGUAGES = {".py": "python", ".js": "javascript", ".toml": "toml", ".cff": "yaml"}
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
