@@ -66,7 +66,7 @@ def test_the_command_resumes_with_a_new_budget_but_not_with_other_settings(recip
 
 
 def test_the_champions_recipe_starts_from_nothing():
-    stages = Recipe.read(BUILT_IN["champion"]).updated({"minutes": 30}).stages
+    stages = Recipe.read(str(BUILT_IN["champion"])).updated({"minutes": 30}).stages
     assert sum(stage.share for stage in stages) == pytest.approx(1)
     assert set().union(*(stage.needs for stage in stages)) <= {"expert", "shooter", *(s.name for s in stages)}
     assert len({stage.config.seed for stage in stages}) == len(stages)

@@ -49,7 +49,7 @@ def config_file(tiny_config, tmp_path):
 
 
 def test_the_run_folder(tiny_run, tiny_config):
-    assert Config.read(tiny_run / "config.toml") == tiny_config
+    assert Config.read(f"{tiny_run}/config.toml") == tiny_config
     rows = read_metrics(tiny_run)
     assert [row["hands"] for row in rows] == [16, 32, 48, 64]
     assert ["margin/duck" in row for row in rows] == [False, True, False, True]

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import inspect
+import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -92,9 +93,9 @@ class Config(_Checked):
         return config
 
     @classmethod
-    def read(cls, path: Path) -> "Config":
+    def read(cls, path: str | os.PathLike[str]) -> "Config":
         """From a TOML file."""
-        settings, version = files.read_settings(path)
+        settings, version = files.read_settings(Path(path))
         with files.naming(path):
             config = cls(**settings)
         # Version 1 wrote a run's settings down even where they had no effect.

@@ -1,6 +1,7 @@
 """A recipe: training runs as stages, each of which may build on those before it. docs/training.md has the format."""
 
 import dataclasses
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -52,9 +53,9 @@ class Recipe:
         """Those to run, in order: the stages that play, and those that they build on."""
 
     @classmethod
-    def read(cls, path: Path) -> "Recipe":
+    def read(cls, path: str | os.PathLike[str]) -> "Recipe":
         """From a TOML file."""
-        settings = read_settings(path)[0]
+        settings = read_settings(Path(path))[0]
         with naming(path):
             return cls(settings)
 

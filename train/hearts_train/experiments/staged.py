@@ -62,7 +62,7 @@ def _planned(
     given: Recipe | str | os.PathLike[str], out: Path, resume: bool, stack: contextlib.ExitStack
 ) -> tuple[Path, list[tuple[Stage, bool, Outcome | None]]]:
     """Each stage as it is to run, whether it has begun, and its outcome if it is done. It checks all at once."""
-    recipe = given if isinstance(given, Recipe) else Recipe.read(BUILT_IN.get(str(given), Path(given)))
+    recipe = given if isinstance(given, Recipe) else Recipe.read(BUILT_IN.get(str(given), given))
     names, saved = [stage.name for stage in recipe.stages], saved_recipe(out) if resume else None
     if saved:
         lock(out, stack)
