@@ -59,8 +59,21 @@ def check_training(config: Config, folder: Path) -> None:
     check(resumed.finished and resumed.hands > stopped.hands, f"It stopped at {stopped.hands:,} hands, and resumed.")
     (result,) = evaluate(folder, "random", deals=300, workers=1).results
     check(result.margin_ci[0] > 1, f"After {resumed.hands:,} hands its margin against random is {result.margin:+.2f}.")
-    last = read_metrics(folder)[-1]
-    click.echo(f"{last['decisions'] / last['seconds']:,.0f} decisions/s")
+
+
+def hands_per_second(config: Config, folder: Path) -> float:
+    """Over five updates, after three in which the optimiser still renews its bases often."""
+    train(config.updated({"minutes": 60}), folder, on_update=lambda _, row: row["update"] == 8)
+    rows = read_metrics(folder)
+    return (rows[-1]["hands"] - rows[2]["hands"]) / (rows[-1]["seconds"] - rows[2]["seconds"])
+
+
+def compare_speeds(config: Config, folder: Path) -> None:
+    rate = hands_per_second(config, folder / "device")
+    click.echo(f"It trains on {rate:,.0f} hands a second.")
+    for peer, changes in ("with one core beside it", {"threads": 1}), ("on all cores without it", {"device": "cpu"}):
+        ratio = rate / hands_per_second(config.updated(changes), folder / peer)
+        click.echo(f"That is {ratio:.2f} times as many as {peer}.")
 
 
 def check_jax(device: str, minutes: float, folder: Path) -> None:
@@ -90,14 +103,17 @@ def check_jax(device: str, minutes: float, folder: Path) -> None:
 @click.option("--config", default=CONFIG, type=click.Path(exists=True, path_type=Path))
 @click.option("--minutes", default=1.5, show_default=True, help="Of each training.")
 def main(device: str, config: Path, minutes: float) -> None:
-    changes = {"device": device, "minutes": minutes, "milestones": 1, "eval_opponents": []}
+    settings = Config.read(config).updated(
+        {"device": device, "minutes": minutes, "milestones": 1, "eval_opponents": []}
+    )
     with tempfile.TemporaryDirectory() as scratch:
         if device.startswith("cuda") and not torch.cuda.is_available():
             click.echo("This build of torch finds no GPU on this machine, so nothing was checked in torch.")
         else:
             check_logits(device)
             check_update(device, Path(scratch))
-            check_training(Config.read(config).updated(changes), Path(scratch, "run"))
+            check_training(settings, Path(scratch, "run"))
+            compare_speeds(settings, Path(scratch))
         check_jax(device, minutes, Path(scratch))
 
 

@@ -62,6 +62,10 @@ def test_a_helper_that_fails_or_ends_is_an_error_and_no_hang(work, error, words)
         ({"hands": 1000}, 1, 1),
         ({"minutes": 0.01}, 1, 1),
         ({"threads": 1}, 1, 1),
+        ({"device": "cuda"}, 1, 4),
+        ({"device": "cuda:1", "num_envs": 4096}, 2, 2),
+        ({"device": "cuda", "num_envs": 65_536, "threads": 16}, 4, 4),
+        ({"device": "mps", "num_envs": 4096}, 1, 4),
         ({"network": "user_plugins:Flat"}, 1, 4),
         ({"league_share": 0.2, "league_agents": ["user_agents:Lowest"]}, 1, 4),
     ],
@@ -73,7 +77,7 @@ def test_helpers_are_for_built_in_parts_and_for_work_that_repays_them(changes, p
 
 @pytest.mark.slow
 def test_a_shared_run_resumes_exactly_and_on_other_cores(tiny_config, tmp_path, monkeypatch):
-    monkeypatch.setattr("hearts_train.runs.planning._HANDS_PER_PROCESS", 1)
+    monkeypatch.setattr("hearts_train.runs.planning._HANDS_PER_PROCESS", {"cpu": 1})
     monkeypatch.setattr("hearts_train.runs.planning._LEAST_HANDS", 1)
     changes = {
         "threads": 2,

@@ -232,8 +232,20 @@ def test_exploit_starts_from_a_copy_and_plays_one_against_three(tiny_run, tmp_pa
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_training_on_cuda_resumes_on_the_cpu(tiny_config, tmp_path):
-    train(tiny_config.updated({**GAMES, "device": "cuda", "league_share": 0.3}), tmp_path, on_update=lambda *_: True)
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"league_share": 0.3},
+        {"network": "gated", "critic": "foresight", "duels": 8, "precision": "reduced"},
+        {"network": "mlp", "optimiser": "adam", "teacher": "champion"},
+        {"network": "sequence"},
+        {"network": "sequence", "precision": "reduced"},
+        {"network": "transformer"},
+        {"network": "transformer", "precision": "reduced"},
+    ],
+)
+def test_training_on_cuda_resumes_on_the_cpu(changes, tiny_config, tmp_path):
+    train(tiny_config.updated({**GAMES, "device": "cuda", **changes}), tmp_path, on_update=lambda *_: True)
     assert train(Config(device="cpu"), tmp_path, resume=True).finished
 
 

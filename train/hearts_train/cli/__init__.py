@@ -47,7 +47,8 @@ class _Commands(click.Group):
             raise click.ClickException(f"Out of memory. {error}") from error
         except RuntimeError as error:
             if "can't allocate memory" in str(error) or "out of memory" in str(error):  # torch has no class for it
-                raise click.ClickException("Out of memory. Try a smaller network, critic or num_envs.") from error
+                advice = "Try fewer --threads, or a smaller network, critic or num_envs."
+                raise click.ClickException(f"Out of memory. {advice}") from error
             raise
         except ValueError as error:
             from hearts_env.errors import HeartsError

@@ -56,7 +56,8 @@ class _LocalGroup:
         return values
 
     def add_up(self, flat: Tensor) -> None:
-        values = flat.numpy()
+        on_cpu = flat.cpu()
+        values = on_cpu.numpy()
         slots = self._slots.view(values.dtype)
         for start in range(0, len(values), slots.shape[1]):
             part = values[start : start + slots.shape[1]]
@@ -66,6 +67,7 @@ class _LocalGroup:
             own[:-1].sum(0, out=own[-1])
             self.gather(None)
             part[:] = slots[-1, : len(part)]
+        flat.copy_(on_cpu)
 
 
 def _send(value: Any, pipes: Pipes) -> None:

@@ -20,7 +20,9 @@ from hearts_train.runs.checkpoints import TRAINER, Progress, newest
 from hearts_train.runs.folder import check_unused, lock, saved_config
 from hearts_train.runs.identity import Contents, contents_of, names_in, resumed
 
-_HANDS_PER_PROCESS = 64  # of an update; with fewer, a process spends its time in Python and in waiting
+# Of an update. With fewer, a process spends its time in Python, or in waiting for its turn on the GPU.
+_HANDS_PER_PROCESS = {"cpu": 64, "cuda": 2048}
+_MOST_ON_A_GPU = 4  # processes; each takes its own share of the GPU's memory, and more only queue for it
 _LEAST_HANDS, _LEAST_MINUTES = 16_384, 0.15  # a smaller budget is spent before helpers repay their start
 
 
@@ -48,13 +50,15 @@ def planned(config: Config, out: Path, resume: bool) -> Iterator[Plan]:
         if ranks.size() > 1 or not _can_be_shared(plan.config):
             yield dataclasses.replace(plan, threads=cores)
         else:
-            yield dataclasses.replace(plan, processes=_processes(plan.config, cores))
+            processes = _processes(plan.config, cores)
+            threads = 1 if plan.config.device == "cpu" else cores // processes
+            yield dataclasses.replace(plan, processes=processes, threads=threads)
 
 
 def _can_be_shared(config: Config) -> bool:
     """A user's code stays in the user's process, where its prints, breakpoints and global state work as usual."""
     names = [name for key in ("league_agents", "teacher") for name in names_in(config, key)]
-    return config.device == "cpu" and not config.plugins and all(map(_is_built_in, names))
+    return not config.plugins and all(map(_is_built_in, names))
 
 
 def _is_built_in(agent: str) -> bool:
@@ -64,7 +68,9 @@ def _is_built_in(agent: str) -> bool:
 
 def _processes(config: Config, cores: int) -> int:
     long_enough = config.hands >= _LEAST_HANDS if config.hands else (config.minutes or 0) >= _LEAST_MINUTES
-    return max(1, min(cores, config.num_envs // _HANDS_PER_PROCESS)) if long_enough else 1
+    hands_each = _HANDS_PER_PROCESS.get(config.device.partition(":")[0])
+    most = cores if config.device == "cpu" else min(cores, _MOST_ON_A_GPU)
+    return max(1, min(most, config.num_envs // hands_each)) if long_enough and hands_each else 1
 
 
 @ranks.on_first

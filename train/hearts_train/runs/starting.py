@@ -28,8 +28,9 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 @contextlib.contextmanager
 def started(plan: Plan) -> Iterator[Run]:
     with contextlib.ExitStack() as stack:
-        config, size, local_size = plan.config, ranks.size(), ranks.local_size()
-        device = ranks.alone(lambda: ranks.own_device(config.device, size, local_size))
+        # A run's helpers share its device, so only a launcher's ranks count.
+        config, launched, local = plan.config, ranks.size() // plan.processes, ranks.local_size() // plan.processes
+        device = ranks.alone(lambda: ranks.own_device(config.device, launched, local))
         stack.enter_context(torch_threads(plan.threads))
         _keep_freed_memory()
         league, teachers = (
@@ -53,7 +54,7 @@ def started(plan: Plan) -> Iterator[Run]:
         if not plan.resume:
             _claim(plan.path, stack)
         # A launcher passes a signal on that the terminal or the scheduler has already sent to every process.
-        stop = stack.enter_context(stop_requests(insistent=size == plan.processes and ranks.rank() == 0))
+        stop = stack.enter_context(stop_requests(insistent=launched == 1 and ranks.rank() == 0))
         run = Run(plan.path, selfplay, algorithm, plan.progress, stop)
         run.begin(plan.contents, stack)
         try:
