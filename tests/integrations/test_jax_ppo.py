@@ -16,7 +16,7 @@ pytestmark = pytest.mark.integration
 jax = pytest.importorskip("jax")
 
 ON_FOUR_DEVICES = """
-import sys, types, itertools, jax, numpy as np
+import sys, types, jax, numpy as np
 from train.integrations import jax_ppo
 
 deals, collect = [], jax_ppo.collect
@@ -34,9 +34,15 @@ def checked(*arguments, train=jax_ppo.train):
     return params
 
 jax_ppo.collect, jax_ppo.train = spying, checked
-jax_ppo.time = types.SimpleNamespace(monotonic=itertools.count().__next__)  # an update takes a second
+
+def clock():
+    # The first update compiles for longer than the whole budget, and each later one takes a second.
+    jax.effects_barrier()
+    return 100 * bool(deals) + len(deals) // 256
+
+jax_ppo.time = types.SimpleNamespace(monotonic=clock)
 jax_ppo.main(["--minutes", "0.5", "--games", "254", "--deals", "2", "--out", sys.argv[1]], standalone_mode=False)
-assert len(set(deals)) == len(deals) == 30 * 256
+assert len(set(deals)) == len(deals) == 31 * 256
 """
 
 
