@@ -1,6 +1,5 @@
 """The one loop that asks loaded agents for cards. `play_out` is the same for agents by name."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hearts_agents.agent import NO_CARD, Cards, LoadedAgent, checked_card, failure
+from hearts_agents.clock import thinking_clock
 from hearts_agents.usage import NO_USAGE, Meter, Usage, spend
 from hearts_env.errors import HeartsError, one_of, shape_of, switch, whole_numbers
 from hearts_env.game_batch import GameBatch
@@ -180,7 +180,7 @@ class Table:
         return cards
 
     def _timed(self, player: Player, views: ViewBatch, rows: Rows) -> Cards:
-        started = time.perf_counter()
+        started = thinking_clock()
         seated = list(map(self._seat_player, rows.tolist(), views.seat.tolist())) if player.agent.remembers else ()
         try:
             with Meter() as meter:
@@ -189,7 +189,7 @@ class Table:
             raise
         except Exception as error:
             raise failure(player.name, error, views[0]) from error
-        player.seconds += time.perf_counter() - started
+        player.seconds += thinking_clock() - started
         player.moves += len(rows)
         if meter.usage is not NO_USAGE:
             player.usage += meter.usage

@@ -1,10 +1,13 @@
 import csv
 import dataclasses
 import json
+import time
 import tracemalloc
 
+import numba
 import numpy as np
 import pytest
+from numba.extending import overload
 from scipy import stats
 
 import user_agents
@@ -208,3 +211,23 @@ def test_the_ladder_takes_agents_that_cannot_be_hashed():
         level: int = 0
 
     assert len(ladder([Plain(), Plain()], deals=2).ratings) == 7
+
+
+def test_the_time_for_a_move_leaves_out_compiling():
+    def lowest(cards):
+        raise NotImplementedError
+
+    @overload(lowest)
+    def slow_to_compile(cards):
+        time.sleep(1)
+        return lambda cards: cards[0]
+
+    kernel, calls = numba.njit(lambda cards: lowest(cards)), []
+
+    class Compiled:
+        def act(self, view):
+            calls.append(time.sleep(0.001))
+            return kernel(np.array(view.legal))
+
+    times = evaluate(Compiled(), "duck", deals=1, lineup="1v3").ms_per_move
+    assert len(calls) <= times["Compiled"] * len(calls) < 1000

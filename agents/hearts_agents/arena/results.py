@@ -131,7 +131,7 @@ class EvaluationFigures:
     results: list[Result]
     """One for each opponent."""
     ms_per_move: dict[str, float]
-    """Each agent's mean time, by name. These are the only figures that the seed does not fix."""
+    """Each agent's mean time without compiling, by name. These are the only figures that the seed does not fix."""
     agent_version: str = ""
     """A name that will always load that agent: its version, or its checkpoint."""
     provenance: dict[str, Any] = dataclasses.field(default_factory=provenance, compare=False)
