@@ -75,7 +75,7 @@ def evaluate(
         agent: A name, a path or an object.
         opponents: One, or a list with a result for each. A dict of weights, such as {"expert": 0.7, "duck": 0.3}, is
             one mixed opponent: each of its seats is drawn anew for each deal.
-        deals: For each opponent; 1,000 by default. With `precision`, the most.
+        deals: For each opponent; 1,000 by default. With `precision`, an optional limit.
         lineup: The agent's seats against the opponent's: "2v2" by default, "1v3", "3v1" or "all".
         episode: "hand", or "game" to play each deal as a whole game.
         rules: A `Rules`, a preset's name with any changes, or a dict.

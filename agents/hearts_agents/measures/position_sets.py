@@ -50,7 +50,8 @@ class RatedPositions:
 def rated_positions(part: str = "train", positions: int | None = None, version: str = VERSIONS[-1]) -> RatedPositions:
     """The positions of `rate`, with a value for each card. Learn and tune on the part "train", never on "test".
 
-    With `positions`, only so many: always the same ones, drawn by how much is at stake and weighted to make up for it.
+    With `positions`, only so many, drawn by how much is at stake and weighted to make up for it. The same number always
+    gives the same ones.
     """
     path = _FOLDER / one_of("position set", version, VERSIONS) / f"{one_of('part', part, PARTS)}.safetensors"
     with safe_open(path, "numpy") as file:

@@ -50,7 +50,7 @@ def rate(
     The arguments that are not listed are those of `evaluate`.
 
     Args:
-        positions: Use only so many of the 2,000. They are always the same ones, and the loss keeps its scale.
+        positions: Use only so many of the 2,000. The same number gives the same ones, and the loss keeps its scale.
         compare: A second agent to rate on the same positions. By default it is the one that labelled them.
         part: Tune on "train", and report "test".
         version: Of the positions. A released set never changes.

@@ -34,7 +34,7 @@ _SUITE_OPTIONS = ("workers", "skip_forced", "on_illegal", "concurrency", "journa
 @click.option(
     "--vs", multiple=True, type=AGENT, metavar="AGENT...", help="Opponents.  [default: random duck heuristic expert]"
 )
-@click.option("--deals", type=int, help="Deals per opponent; with --precision, the most.  [default: 1000]")
+@click.option("--deals", type=int, help="Deals per opponent: 1,000 by default. With --precision, an optional limit.")
 @click.option("--lineup", help="2v2, 1v3, 3v1 or all; with other player counts 1v2, 2v3 and so on.  [default: 2v2]")
 @episode_option
 @rules_option

@@ -180,7 +180,8 @@ def exploit_command(agent: str, out: Path | None, as_json: bool, **options: Any)
         print_json(result.to_dict() | plain({"gain": gain, "gain_ci": (least, most)}))
         return
     print_evaluation(result, details=False)
-    click.echo(f"By deviating alone, a player gains {gain:+.2f} points a hand over the mean of all seats.")
+    side = "better" if gain >= 0 else "worse"
+    click.echo(f"By deviating alone, a player does {abs(gain):.2f} points a hand {side} than the mean of all seats.")
     if least > 0:
         click.echo(f"{agent} can be exploited by at least {least:+.2f} points a hand (that gain's lower 95% bound).")
     else:
