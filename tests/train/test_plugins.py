@@ -174,3 +174,13 @@ def test_runs_and_results_say_what_they_were_made_with(tiny_run):
         assert made_with["libraries"]["numpy"] == np.__version__
         assert made_with["version"] and made_with["hardware"]["cpu"]
         assert made_with["commit"] is None or len(made_with["commit"].removesuffix("-dirty")) == 40
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("plugin", ["observation=user_plugins:hand_and_trick", "reward=user_plugins:queen_only"])
+def test_the_command_that_a_sweep_suggests_works(plugin, tmp_path):
+    small = "--seeds", 1, "--hands", 16, "--set", "num_envs=16", "--set", "eval_deals=2"
+    done = hearts("sweep", "--vary", plugin, *small, "--out", tmp_path / "sweep")
+    trust = ["--trust"] * done.stdout.rstrip().endswith("--trust")
+    assert bool(trust) == plugin.startswith("observation")
+    assert hearts("compare", tmp_path / "sweep", *trust, "--deals", 2).exit_code == 0

@@ -340,3 +340,9 @@ def test_a_growing_batch_keeps_its_games_and_resumes_exactly(tiny_config, tmp_pa
     train(config, tmp_path / "stopped", on_update=lambda spent, row: row["update"] == 3)
     train(config, tmp_path / "stopped", resume=True)
     assert open_checkpoint(tmp_path / "stopped").digests == open_checkpoint(tmp_path / "calm").digests
+
+
+def test_resuming_a_finished_run_says_that_nothing_was_left(tiny_run, tiny_config, tmp_path):
+    resume = "train", "--resume", "--out", shutil.copytree(tiny_run, tmp_path / "run"), "--deals", 0
+    assert "already spent its budget" in hearts(*resume).stderr
+    assert "already spent" not in hearts(*resume, "--hands", 2 * tiny_config.hands).stderr

@@ -71,6 +71,8 @@ def _training_progress(out: Path) -> Iterator[Callable[..., None] | None]:
                 progress.console.print(line, highlight=False, soft_wrap=True)
 
         yield show
+    if not progress.tasks[0].completed:
+        click.echo(f"{out} had already spent its budget. To train on, give a larger one.", err=True)
 
 
 @click.command()
