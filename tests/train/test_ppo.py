@@ -239,3 +239,13 @@ def test_padding_a_batch_changes_neither_its_logits_nor_their_gradient(tiny_conf
         found.append((logits, torch.autograd.grad(logits.log_softmax(1).amax(1).sum(), policy.network.card.weight)))
     torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
     assert len({len(with_few_shapes(arrays_of(policy.writer(views[:n])))["cards"]) for n in range(300, 333)}) <= 3
+
+
+@pytest.mark.parametrize("precision", ["float32", "reduced"])
+def test_a_subclass_gets_one_row_of_logits_for_each_decision(tiny_config, precision):
+    """Duels and padding add rows to the features."""
+    run = InMemory(tiny_config, duels=8, precision=precision)
+    rollout = run.collected()
+    batch = whole(run, rollout, run.algorithm.targets(rollout))
+    assert len(batch["context"]) > len(rollout)
+    torch.testing.assert_close(run.algorithm.logits(batch), run.policy.logits(rollout.views), atol=0.02, rtol=0)

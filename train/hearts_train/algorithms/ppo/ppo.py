@@ -56,7 +56,7 @@ class PPO(Algorithm, PPOSettings):
     def __init__(
         self, policy: Policy, teacher: LoadedAgent | None = None, scores_matter: bool = False, **settings: Any
     ) -> None:
-        """`settings` are those of the critic and of PPO. The second become its attributes."""
+        """`settings` are those of the critic and of PPO. Each of PPO's becomes an attribute, as `self.clip_range`."""
         super().__init__(policy)
         of_critic = {key: settings.pop(key) for key in keys_of(CriticSettings) if key in settings}
         PPOSettings.__init__(self, **settings)
@@ -141,9 +141,23 @@ class PPO(Algorithm, PPOSettings):
         value_loss = losses.squared_error(values[: len(batch["returns"])], batch["returns"]).mean()
         return self.vf_coef * value_loss, {"value_loss": value_loss}
 
+    def logits(self, batch: Batch) -> Tensor:
+        """float32 [n, 52]: the policy's logits for the `n` decisions of a minibatch, and -1e9 for illegal cards."""
+        with self._precision():
+            return self.policy.evaluate_packed(batch)[0][: len(batch["weights"])]
+
     def loss(self, batch: Batch, ent_coef: float) -> Loss:
         """The policy's loss on one minibatch, and a dict of terms to log. All are scalar tensors. The loss goes to
         `step`.
+
+        `batch` is a dict of tensors. These have a row for each of its `n` decisions; its other keys may change.
+
+        | key | dtype and shape | is |
+        |---|---|---|
+        | "chosen" | int64 [n, 1] | the card that was played |
+        | "old_log_probabilities" | float32 [n] | of that card, when it was played |
+        | "advantages" | float32 [n] | normalised over the whole update |
+        | "weights" | float32 [n] | Decisions are drawn unevenly, so take a mean as `values @ weights`. |
         """
         weights, rows = batch["weights"], len(batch["weights"])
         with self._precision():
