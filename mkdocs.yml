@@ -57,7 +57,7 @@ nav:
       - Scale up: scaling.md
       - Find where an agent loses: diagnosis.md
       - Rate a slow agent: rating.md
-      - Write your own algorithm: batches.md
+      - Write your own loop: batches.md
       - Connect a program: programs.md
       - Use JAX: jax.md
       - Use a language model: language-models.md
