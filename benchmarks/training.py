@@ -75,8 +75,9 @@ def main(minutes: float, out: Path | None) -> None:
         for hands, ratio in speed_up(out or Path(scratch), f"--minutes={minutes}"):
             click.echo(f"The first {hands:,.0f} hands: {ratio:.2f} times as fast as one thread")
         with busy_cores(os.cpu_count() or 2):
-            _, ratio = speed_up(Path(scratch, "busy"), "--hands=16384")[-1]
-        click.echo(f"With every core also busy: {ratio:.2f} times")
+            for name, budget in (("short", "--hands=16384"), ("long", "--minutes=2")):
+                _, ratio = speed_up(Path(scratch, name), budget)[-1]
+                click.echo(f"With every core also busy, and {budget}: {ratio:.2f} times")
 
 
 if __name__ == "__main__":
