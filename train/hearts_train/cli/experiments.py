@@ -45,11 +45,10 @@ def sweep_command(
     **budget: Any,
 ) -> None:
     """Train every combination of some settings, each with several seeds."""
-    from hearts_agents.importing import is_plugin
+    from hearts_agents.neural.checkpoint import open_checkpoint
     from hearts_train import Config, sweep
     from hearts_train.cli.hints import command_line
     from hearts_train.config.typed import parse_value, split_values
-    from hearts_train.runs.folder import saved_config
 
     grid = {}
     for key, _, values in (text.partition("=") for text in vary):
@@ -72,8 +71,7 @@ def sweep_command(
         raise SystemExit(STOPPED)
     if outcome.failed:
         raise click.ClickException(f"{len(outcome.failed)} runs failed, and {len(outcome.finished)} finished.")
-    configs = map(saved_config, outcome.finished)
-    trust = ["--trust"] * any(is_plugin(each.observation) or is_plugin(each.network) for each in configs)
+    trust = ["--trust"] * any(open_checkpoint(run).network.plugins for run in outcome.finished)
     click.echo(f"All {len(outcome.finished)} runs have finished. Next: {command_line('compare', out, *trust)}")
 
 
