@@ -13,7 +13,7 @@ from hearts_env.cards import CARDS, RANKS
 class Trunk(nn.Module):
     """A residual MLP. Game scores enter through a layer that starts at zero, so it can be added to a trained one.
 
-    A `gated` block normalises its input and multiplies two projections of it. In long runs most units of a plain
+    A `gated` block normalises its input and multiplies two projections of it. In long runs many units of a plain
     block stop firing.
     """
 
