@@ -3,7 +3,7 @@
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 LAPTOP = {"viewport": {"width": 1366, "height": 650}}
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True}
-SCREENS = [(320, 568), (568, 320), (360, 640), (740, 360), (768, 1024), (1366, 650), (1280, 800)]
+SCREENS = [(320, 568), (568, 320), (360, 640), (740, 360), (375, 667), (768, 1024), (1366, 650), (1280, 800)]
 
 FAULTS_OF_LAYOUT = """selector => {
   const boxes = [...document.querySelectorAll(selector)].filter((node) => node.offsetParent)

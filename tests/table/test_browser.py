@@ -282,23 +282,42 @@ def test_a_pause_keeps_the_trick_and_the_sheet_even_over_a_reload(server, open_p
     assert page.locator(".card.back").count() == 0
 
 
+# Full hands and the longest texts that a game brings, so that the test does not depend on the deal.
+DRAW_FULLEST_TABLE = """([text, notices]) => {
+  const each = (value) => state.names.map(() => value);
+  const cards = [...Array(Math.floor(52 / state.names.length)).keys()];
+  drawTable({
+    ...state,
+    hands: state.hands.map((hand) => hand && cards), hand_sizes: each(cards.length),
+    agents: each("champion+search"), scores: each(249), points: each(25),
+    hand_over: false, hand_number: 25, rules: "standard:moon=off", target: 250,
+  }, { ...doing, remark: { text } });
+  drawNotices(notices, dismiss);
+}"""
+# An inline node has no clientWidth.
+CLIPPED = "nodes => nodes.filter(n => n.clientWidth && n.scrollWidth > n.clientWidth).map(n => n.innerText)"
+
+
+def assert_table_fits(page, message, notices):
+    parts = "h1, nav button, #notices, .plate, .fan, #trick, #message, #proceed"
+    for width, height in SCREENS:
+        page.set_viewport_size({"width": width, "height": height})
+        page.evaluate(DRAW_FULLEST_TABLE, [message, notices])
+        assert page.evaluate(FAULTS_OF_LAYOUT, parts) == [], (width, height, message, notices)
+        assert page.eval_on_selector_all(".standing, .standing > span", CLIPPED) == [], (width, height)
+
+
 @pytest.mark.parametrize("players", [3, 4, 5])
 def test_nothing_overlaps_or_is_cut_off_on_small_screens(server, open_page, players):
     page = open_page(server.address)
     new_quick_game(page, players)
-    parts = "h1, nav button, #notices, .plate, .fan, #trick, #message, #proceed"
-    for _ in ("passing", "playing"):
-        page.click("#hint")
-        page.wait_for_selector(".hinted")
+    for hint in ("Hint: Pass 10♣ 10♦ 10♥, to stop a moon shot.", "Hint: Play 10♥, to stop a moon shot."):
+        settle(page)
         for notices in ([], ["Your move was not made: the game had moved on in another tab."]):
-            page.evaluate("notices => drawNotices(notices, dismiss)", notices)
-            for width, height in SCREENS:
-                page.set_viewport_size({"width": width, "height": height})
-                assert page.evaluate(FAULTS_OF_LAYOUT, parts) == [], (width, height, notices)
+            assert_table_fits(page, hint, notices)
+        page.evaluate("redraw()")
         move(page)
     page.goto(server.address + "?watch")
     new_quick_game(page, players)
     page.wait_for_function("() => state.plays_made > 0 && (setPaused(true), true)")
-    for width, height in SCREENS:
-        page.set_viewport_size({"width": width, "height": height})
-        assert page.evaluate(FAULTS_OF_LAYOUT, parts) == [], (width, height, "watching")
+    assert_table_fits(page, f"Paused. {'Northwest' if players == 5 else 'South'} takes the trick.", [])

@@ -41,7 +41,7 @@ function drawPlate(state, seat) {
   const dealer = state.dealer === seat && Object.assign(element("b", "dealer", "D"), { title: "Dealer" });
   document.querySelector(`#seat-${seat} .plate`).replaceChildren(
     element("div", "", element("b", "", state.names[seat]), agent),
-    element("div", "", element("span", "", `Score ${state.scores[seat]}`), taken),
+    element("div", "standing", element("span", "", element("i", "", "Score "), `${state.scores[seat]}`), taken),
     ...(dealer ? [dealer] : []),
   );
   byId(`seat-${seat}`).classList.toggle("on-turn", state.turn === seat);
